@@ -1,0 +1,69 @@
+"""The folder that holds all of one installation's data. Clients read `token` and `server.json`."""
+
+import json
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+
+def folder() -> Path:
+    chosen = os.environ.get("CONTEXTUI_HOME")
+    return (
+        Path(chosen or platformdirs.user_data_dir("contextui", appauthor=False))
+        .expanduser()
+        .resolve()
+    )
+
+
+def database_file() -> Path:
+    return folder() / "contextui.sqlite3"
+
+
+def token_file() -> Path:
+    return folder() / "token"
+
+
+def address_file() -> Path:
+    return folder() / "server.json"
+
+
+def prepare() -> None:
+    """Make whatever is missing, readable by its owner only."""
+    folder().mkdir(parents=True, exist_ok=True)
+    # A folder that already holds something may be shared on purpose; our files are private anyway.
+    if not any(folder().iterdir()):
+        folder().chmod(0o700)
+    # Two first runs at once must agree on one token.
+    with FileLock(folder() / "prepare.lock"):
+        if not (token_file().exists() and token_file().read_bytes().strip()):
+            _write_privately(token_file(), secrets.token_hex(32))
+        # SQLite would make it readable by everyone, and gives its journal the same mode.
+        if not database_file().exists():
+            database_file().touch(mode=0o600)
+
+
+def server_lock() -> FileLock:
+    """Held by the running server. The system releases it however that process ends."""
+    return FileLock(folder() / "server.lock")
+
+
+def publish_address(url: str) -> None:
+    _write_privately(address_file(), json.dumps({"url": url, "pid": os.getpid()}))
+
+
+def published_address() -> str | None:
+    try:
+        return json.loads(address_file().read_bytes())["url"]
+    except FileNotFoundError:
+        return None
+
+
+def _write_privately(path: Path, text: str) -> None:
+    """Write by renaming, so that a client never reads half a file."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+        draft.write(text.encode())
+    Path(draft.name).replace(path)

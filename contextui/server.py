@@ -1,0 +1,137 @@
+"""Runs the one server that a home may have."""
+
+import errno
+import os
+import socket
+import time
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+import django
+import uvicorn
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError
+from django.urls import reverse
+from filelock import Timeout
+
+from contextui import home
+
+# Clients get the number even for "localhost", which Windows tries slowly over IPv6 first.
+LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
+# Agents pause for minutes between steps, and should find their connection still open.
+KEEP_ALIVE_SECONDS = 3600
+
+
+class CannotStart(Exception):
+    """The message says why, and what to do about it."""
+
+
+def set_up() -> None:
+    """Make the home folder and load Django."""
+    try:
+        home.prepare()
+    except OSError as error:
+        raise CannotStart(
+            f"Cannot keep data in {home.folder()}: {error.strerror}. "
+            "Set CONTEXTUI_HOME to a folder that you can write to."
+        ) from error
+    # The shell may name the settings of the user's own Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "contextui.settings"
+    django.setup()
+
+
+def running_address() -> str | None:
+    """Where this home's server listens, if it has one. Waits for one that is still starting."""
+    while _is_running():
+        if url := home.published_address():
+            return url
+        time.sleep(0.1)
+    return None
+
+
+def serve(host: str, port: int, *, on_ready: Callable[[str], None]) -> None:
+    """Serve until stopped. Raises filelock's Timeout if this home already has a server."""
+    _check_summary_endpoint()
+    # The short wait outlasts another command that is only looking at the lock.
+    with home.server_lock().acquire(timeout=0.5):
+        home.address_file().unlink(missing_ok=True)
+        with _listen(host, port) as listener:
+            _migrate()
+            web_server = _load_application()
+            url = _address_of(listener)
+            home.publish_address(url)
+            on_ready(url)
+            web_server.run(sockets=[listener])
+
+
+def _is_running() -> bool:
+    try:
+        with home.server_lock().acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _check_summary_endpoint() -> None:
+    if not settings.SUMMARY_URL:
+        return
+    if urlsplit(settings.SUMMARY_URL).scheme not in ("http", "https"):
+        raise CannotStart("CONTEXTUI_SUMMARY_URL must start with http:// or https://.")
+    if not settings.SUMMARY_MODEL:
+        raise CannotStart(
+            "CONTEXTUI_SUMMARY_URL is set but CONTEXTUI_SUMMARY_MODEL is not. "
+            "Name the model that should write summaries, or unset the URL."
+        )
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if host not in LOOPBACK:
+        raise CannotStart(
+            f"Cannot listen on {host}: contextui serves this computer only. "
+            f"Give --host one of: {', '.join(LOOPBACK)}."
+        )
+    family = socket.AF_INET6 if host == "::1" else socket.AF_INET
+    try:
+        listener = socket.create_server((LOOPBACK[host], port), family=family)
+    except OSError as error:
+        cause = "it is already in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise CannotStart(
+            f"Cannot listen on port {port}: {cause}. Choose another with --port, "
+            "or --port 0 for any free one."
+        ) from error
+    # Connections inherit this. Without it each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _migrate() -> None:
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+    except DatabaseError as error:
+        raise CannotStart(f"Cannot use the database {home.database_file()}: {error}.") from error
+
+
+def _load_application() -> uvicorn.Server:
+    # These import models, which needs Django set up.
+    from contextui.asgi import application
+    from sessions_app.services import worker
+
+    reverse("healthz")  # Imports every view now, so that the first request does not.
+    worker.start()
+    config = uvicorn.Config(
+        application,
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # It would hold the sign-in address.
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=3,
+    )
+    return uvicorn.Server(config)

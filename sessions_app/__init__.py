@@ -1,0 +1,1 @@
+"""Sessions, and all that a person can do to their context."""

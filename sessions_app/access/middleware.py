@@ -1,0 +1,49 @@
+"""Every URL is protected unless it is listed here. The hook runs all of this on each step."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
+from django.middleware.csrf import CsrfViewMiddleware
+
+from sessions_app.access import credentials, refusals, screening
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+# Static files are public too: WhiteNoise answers before `require_owner` is reached.
+PUBLIC_PATHS = frozenset({"/healthz", "/sign-in/"})
+
+
+def screen_requests(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        objection = screening.objection_to(request)
+        response = refusals.refuse(request, *objection) if objection else get_response(request)
+        response["Content-Security-Policy"] = settings.CONTENT_SECURITY_POLICY
+        return response
+
+    return middleware
+
+
+def require_owner(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if credentials.is_owner(request):
+            request.user = credentials.local_user()
+        elif request.path_info not in PUBLIC_PATHS:
+            return refusals.signed_out(request)
+        return get_response(request)
+
+    return middleware
+
+
+class CsrfUnlessBearer(CsrfViewMiddleware):
+    """Decides by credential, not by view: ninja exempts its views, yet the cookie opens them."""
+
+    def process_view(
+        self, request: HttpRequest, callback: Any, callback_args: Any, callback_kwargs: Any
+    ) -> HttpResponseForbidden | None:
+        if credentials.bearer(request) is not None:
+            return None
+        # The wrapper hides the view's `csrf_exempt` mark.
+        return super().process_view(request, partial(callback), callback_args, callback_kwargs)

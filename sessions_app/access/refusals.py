@@ -1,0 +1,58 @@
+"""Errors that name their cause: JSON under /api/, a page elsewhere."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from sessions_app.access import credentials
+
+
+def refuse(
+    request: HttpRequest, status: int, detail: str, *, template: str = "400.html"
+) -> HttpResponse:
+    if _is_api(request):
+        return JsonResponse({"detail": detail}, status=status)
+    return render(request, template, {"detail": detail}, status=status)
+
+
+def signed_out(request: HttpRequest) -> HttpResponse:
+    # The API's documentation is a page, and its reader needs the form.
+    if _is_api(request) and "text/html" not in request.headers.get("Accept", ""):
+        response = refuse(request, 401, _token_problem(request))
+    else:
+        response = sign_in_form(request, destination=request.get_full_path())
+    response["WWW-Authenticate"] = "Bearer"
+    if "HX-Request" in request.headers:
+        response["HX-Refresh"] = "true"  # htmx shows no error page, so the tab would seem frozen.
+    return response
+
+
+def sign_in_form(request: HttpRequest, *, destination: str, problem: str = "") -> HttpResponse:
+    context = {"next": destination, "problem": problem}
+    return render(request, "access/sign_in.html", context, status=401)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return refuse(request, 403, f"The CSRF check failed: {reason}", template="403_csrf.html")
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, 400, str(exception) or "The request could not be read.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, 404, f"There is nothing at {request.path}.", template="404.html")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    detail = "contextui failed on this request. Its console shows the cause."
+    return refuse(request, 500, detail, template="500.html")
+
+
+def _is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
+
+
+def _token_problem(request: HttpRequest) -> str:
+    if credentials.bearer(request) is None:
+        return "No token was sent. Send `Authorization: Bearer TOKEN`; `contextui token` prints it."
+    return "The token is wrong. `contextui token` prints the right one."

@@ -1,0 +1,53 @@
+"""Tells an owner's open dashboards that something changed."""
+
+import asyncio
+from contextlib import suppress
+
+from channels.layers import get_channel_layer
+
+# The channel layer drops what overflows it, so a burst is gathered into one event.
+GATHER_SECONDS = 0.05
+
+# Only the server's event loop changes these.
+_sockets: dict[int, set[str]] = {}
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_changed: dict[int, set[str | None]] = {}
+_senders: set[asyncio.Task[None]] = set()
+
+
+def announce(owner_id: int, session: str | None = None) -> None:
+    """Say that a session changed, or with None, that all may have. Safe from any thread."""
+    if loop := _loops.get(owner_id):
+        with suppress(RuntimeError):  # The loop has just closed: the server is stopping.
+            loop.call_soon_threadsafe(_gather, owner_id, session)
+
+
+async def subscribe(owner_id: int, channel: str) -> None:
+    await get_channel_layer().group_add(_group(owner_id), channel)
+    _sockets.setdefault(owner_id, set()).add(channel)
+    _loops[owner_id] = asyncio.get_running_loop()
+
+
+async def unsubscribe(owner_id: int, channel: str) -> None:
+    _sockets[owner_id].discard(channel)
+    if not _sockets[owner_id]:
+        del _sockets[owner_id], _loops[owner_id]
+    await get_channel_layer().group_discard(_group(owner_id), channel)
+
+
+def _gather(owner_id: int, session: str | None) -> None:
+    if owner_id not in _changed:
+        sender = asyncio.create_task(_send_soon(owner_id))
+        _senders.add(sender)  # The loop keeps only a weak reference to a task.
+        sender.add_done_callback(_senders.discard)
+    _changed.setdefault(owner_id, set()).add(session)
+
+
+async def _send_soon(owner_id: int) -> None:
+    await asyncio.sleep(GATHER_SECONDS)
+    event = {"type": "sessions.changed", "sessions": list(_changed.pop(owner_id))}
+    await get_channel_layer().group_send(_group(owner_id), event)
+
+
+def _group(owner_id: int) -> str:
+    return f"owner.{owner_id}"
