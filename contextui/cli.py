@@ -61,7 +61,10 @@ def serve(
     def on_ready(url: str) -> None:
         typer.echo(f"contextui {__version__} is running at {url} (Ctrl+C stops it)")
         typer.echo(f"Data:    {home.folder()}")
-        _show_dashboard(url, in_browser=not no_browser)
+        _print_sign_in(url)
+        if not no_browser:
+            # Some browsers return only when they are closed, and we must answer them meanwhile.
+            threading.Thread(target=_open_browser, args=[url], daemon=True).start()
 
     server.set_up()
     try:
@@ -69,14 +72,18 @@ def serve(
     except Timeout:
         url = _running_address()
         typer.echo(f"contextui is already running at {url} with the data in {home.folder()}")
-        _show_dashboard(url, in_browser=not no_browser)
+        _print_sign_in(url)
+        if not no_browser:
+            _open_browser(url)
 
 
 @app.command("open")
 def open_dashboard() -> None:
     """Open the running server's dashboard, signed in."""
     server.set_up()
-    _show_dashboard(_running_address(), in_browser=True)
+    url = _running_address()
+    _print_sign_in(url)
+    _open_browser(url)
 
 
 @app.command()
@@ -94,11 +101,13 @@ def _running_address() -> str:
     )
 
 
-def _show_dashboard(url: str, *, in_browser: bool) -> None:
-    from sessions_app.access import credentials
+def _print_sign_in(url: str) -> None:
+    from sessions_app import access
 
-    typer.echo(f"Sign in: {url}/sign-in/?token={credentials.token()}")
-    if in_browser:
-        address = f"{url}/sign-in/?ticket={credentials.new_ticket()}"
-        # Some browsers return only when they are closed, and the server must answer meanwhile.
-        threading.Thread(target=webbrowser.open, args=[address]).start()
+    typer.echo(f"Sign in: {url}/sign-in/?token={access.token()}")
+
+
+def _open_browser(url: str) -> None:
+    from sessions_app.access.credentials import new_ticket
+
+    webbrowser.open(f"{url}/sign-in/?ticket={new_ticket()}")

@@ -75,7 +75,7 @@ class Server:
             stdout=self._output,
             stderr=subprocess.STDOUT,
         )
-        self._wait_until(lambda: self.output.count("Sign in:") > starts)
+        self.wait_until(lambda: self.output.count("Sign in:") > starts)
         self.url = jsonlib.loads((self.home / "server.json").read_text())["url"]
         self.port = urlsplit(self.url).port
         assert self.request("GET", "/healthz").status == 200, self.output
@@ -123,10 +123,10 @@ class Server:
             raise ApiError(reply)
         return jsonlib.loads(reply.body) if reply.body else None
 
-    def _wait_until(self, is_ready):
+    def wait_until(self, is_ready):
         deadline = time.monotonic() + PATIENCE
         while not is_ready():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.kill()
-                raise RuntimeError(f"The server did not start:\n{self.output}")
+                raise RuntimeError(f"The server ended, or kept us waiting:\n{self.output}")
             time.sleep(0.02)
