@@ -1,0 +1,145 @@
+"""The hook that an agent calls before each step."""
+
+import json
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from .connection import Connection, Refused
+from .jobs import Lender, Summarizer
+from .link import Link
+from .mirror import freeze
+from .outage import Outage
+
+UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
+
+
+class Context:
+    """One agent session. Whatever happens to the server, no method raises.
+
+    `format` is "openai-chat", "anthropic" or "openai-responses". `window` is the model's context
+    size, and `compacts_at` the size at which the harness compacts by itself. `parent` makes this
+    a subagent of that session. `summarizer` lends a model for summaries.
+    """
+
+    def __init__(
+        self,
+        session_id: str,
+        format: str,
+        *,
+        model: str = "",
+        window: int | None = None,
+        compacts_at: int | None = None,
+        title: str = "",
+        project: str | Path | None = None,
+        parent: str = "",
+        harness: str = "python",
+        summarizer: Summarizer | None = None,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float = 3.0,
+    ) -> None:
+        session_id = str(session_id)
+        if session_id in ("", ".", "..") or "/" in session_id:
+            raise ValueError(f"{session_id!r} cannot be a session id: it is part of a URL path")
+        self.session_id, self.format = session_id, format
+        self.model, self.window, self.compacts_at = model, window, compacts_at
+        self._about = {
+            "project": str(Path.cwd() if project is None else project),
+            "parent": parent,
+            "harness": harness,
+            "lends_model": summarizer is not None,
+            **({"title": title} if title else {}),
+        }
+        self._path = f"/sessions/{quote(session_id, safe='')}"
+        self._connection = Connection(url, token, timeout)
+        lender = summarizer and Lender(summarizer, self._connection, self._path)
+        self._link = Link(self._connection, self._path, format, lender)
+        self._outage = Outage(session_id, self._link.answers)
+        self._lock = threading.RLock()
+        self._tools: list[Any] | None = None
+        self._displaced = False
+
+    def before_step(
+        self,
+        history: Iterable[Any],
+        *,
+        usage: Any = None,
+        system: Any = None,
+        tools: Iterable[Any] | None = None,
+    ) -> list[Any]:
+        """The messages to send to the model. `history` is not changed.
+
+        `usage` is the last reply's. Give `system` and `tools` where they travel apart from the
+        messages, so that the dashboard shows and counts them.
+        """
+        messages = history if isinstance(history, list) else list(history)
+        apart = {"system": system or "", "tools": list(tools or ())}
+        with self._lock:
+            if self._step("request", messages, apart, usage):
+                return self._link.mirror.view(messages)
+            return list(messages) if self._displaced else self._link.mirror.guess(messages)
+
+    def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
+        """Store the last reply and make the turn's record."""
+        with self._lock:
+            self._step("turn_end", list(history), {}, usage)
+
+    @property
+    def tools(self) -> list[Any]:
+        """The model tools, in the session's format. The list never changes once it is read."""
+        with self._lock:
+            if self._tools is None and self._outage.worth_trying():
+                with self._outage.shield():
+                    self._fetch_tools()
+            self._tools = self._tools or []
+            return list(freeze(self._tools))
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> str:
+        """Run one of `tools`. `arguments` may be the JSON text that the model wrote."""
+        try:
+            parsed = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+        except ValueError as error:
+            return f"Error: the arguments are not valid JSON: {error}"
+        with self._lock:
+            if self._outage.worth_trying():
+                with self._outage.shield():
+                    return self._call_tool(name, parsed or {})
+        return UNAVAILABLE
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _step(self, phase: str, messages: list[Any], apart: dict[str, Any], usage: Any) -> bool:
+        """Returns whether the server has this history."""
+        sizes = {"model": self.model or "", "window": self.window, "compacts_at": self.compacts_at}
+        synced = False
+        if self._outage.worth_trying():
+            with self._outage.shield():
+                try:
+                    self._link.step(phase, messages, {"about": self._about | sizes, **apart}, usage)
+                except Refused as refusal:
+                    self._displaced = refusal.code == "displaced"
+                    raise
+                synced, self._displaced = True, False
+                if self._link.unconfirmed:
+                    self._link.confirm()
+                if self._tools is None:
+                    self._fetch_tools()
+        return synced
+
+    def _fetch_tools(self) -> None:
+        listing = self._connection.call("GET", f"{self._path}/tools?format={quote(self.format)}")
+        self._tools = [dict(tool) for tool in listing["items"]]
+
+    def _call_tool(self, name: str, arguments: object) -> str:
+        path = f"{self._path}/tools/{quote(name, safe='')}"
+        try:
+            return str(self._connection.call("POST", path, arguments)["text"])
+        except Refused as refusal:
+            if refusal.code not in ("invalid", "not_found"):
+                raise
+            return f"Error: {refusal.detail}"

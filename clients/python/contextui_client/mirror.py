@@ -1,0 +1,129 @@
+"""The client's copy of what the server knows, so that a step sends only what is new."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress, count, islice
+from operator import ne
+from typing import Any, NamedTuple
+
+LOOKAHEAD = 32
+
+
+class Splice(NamedTuple):
+    start: int
+    stop: int
+    messages: list[Any]
+
+
+class Delta(NamedTuple):
+    """A history in terms of a list that the server knows: ranges of it, and other messages."""
+
+    base: str | None
+    pieces: list[Any]
+    appended: list[Any] | None = None  # if the history is just the base and these
+
+
+def freeze(value: Any) -> Any:
+    """A copy that shows up edits made in place. It shares the strings, so `==` on it is fast."""
+    if isinstance(value, dict):
+        return {key: freeze(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [freeze(inner) for inner in value]
+    return value
+
+
+def apply(messages: list[Any], splices: Sequence[Splice]) -> list[Any]:
+    result: list[Any] = []
+    done = 0
+    for start, stop, inserted in splices:
+        result += messages[done:start]
+        result += inserted
+        done = stop
+    result += messages[done:] if done else messages
+    return result
+
+
+class Mirror:
+    def __init__(self) -> None:
+        self.history: list[Any] = []  # as the harness last gave it
+        self.request: list[Any] = []  # the same, with the splices applied
+        self.splices: list[Splice] = []
+        self._lent: list[Splice] = []  # the copies that the harness gets, and may write on
+
+    def compare(self, messages: list[Any]) -> Delta:
+        # A harness either keeps its own history, or goes on from the request that we returned.
+        bases = {"request": self.request} if self.splices else {}
+        bases["history"] = self.history
+        for name, base in bases.items():
+            size = len(base)
+            if messages[size - 1 : size] == base[-1:] and messages[:size] == base:
+                return Delta(name, [range(size), *messages[size:]], messages[size:])
+        deltas = [Delta(name, list(_pieces(messages, base))) for name, base in bases.items()]
+        return min(deltas, key=_cost)
+
+    def accept(self, delta: Delta, splices: list[Splice] | None) -> None:
+        """The server has stored `delta`, and answered with these splices (None: as before)."""
+        base = self.request if delta.base == "request" else self.history
+        if delta.base == "history" and delta.appended is not None and splices is None:
+            frozen = freeze(delta.appended)
+            self.history += frozen
+            self.request += frozen
+            return
+        history: list[Any] = []
+        for piece in delta.pieces:
+            history += (
+                base[piece.start : piece.stop] if isinstance(piece, range) else [freeze(piece)]
+            )
+        self.history, self.splices = history, self.splices if splices is None else splices
+        self.request = apply(history, self.splices)
+
+    def view(self, messages: list[Any]) -> list[Any]:
+        """The request for the history that was just accepted, made of the harness's own objects."""
+        if self._lent != self.splices:
+            self._lent = _copies(self.splices)
+        return apply(messages, self._lent)
+
+    def guess(self, messages: list[Any]) -> list[Any]:
+        """Without the server: the last known view, as far as it still fits, and what is new."""
+        delta = self.compare(messages)
+        if delta.base == "request":
+            return list(messages)
+        if delta.appended is not None:
+            return self.view(messages)
+        return apply(messages, _copies(list(_surviving(self.splices, delta.pieces))))
+
+
+def _cost(delta: Delta) -> tuple[int, int]:
+    return sum(not isinstance(piece, range) for piece in delta.pieces), len(delta.pieces)
+
+
+def _copies(splices: Sequence[Splice]) -> list[Splice]:
+    return [splice._replace(messages=freeze(splice.messages)) for splice in splices]
+
+
+def _pieces(messages: list[Any], base: list[Any]) -> Iterator[Any]:
+    """Follow `base` through edits, insertions and short gaps. A miss only resends a message."""
+    position = done = 0
+    while position < len(messages):
+        try:
+            start = base.index(messages[position], done, done + LOOKAHEAD)
+        except ValueError:
+            yield messages[position]
+            position += 1
+            continue
+        differs = map(ne, islice(messages, position, None), islice(base, start, None))
+        most = min(len(messages) - position, len(base) - start)
+        length = next(compress(count(), differs), most)
+        yield range(start, start + length)
+        position, done = position + length, start + length
+
+
+def _surviving(splices: Sequence[Splice], pieces: list[Any]) -> Iterator[Splice]:
+    """The splices that lie in an unchanged range, along with the message after them."""
+    position = 0
+    for piece in pieces:
+        if isinstance(piece, range):
+            shift = position - piece.start
+            for start, stop, inserted in splices:
+                if piece.start <= start and stop < piece.stop:
+                    yield Splice(start + shift, stop + shift, inserted)
+        position += len(piece) if isinstance(piece, range) else 1

@@ -1,0 +1,24 @@
+"""The REST API. Everything that the dashboard can do, it can."""
+
+from django.http import HttpRequest
+from ninja import NinjaAPI
+from ninja.security.base import AuthBase
+
+from . import errors, folds, hook, injection, pins, records, sessions
+
+
+class Token(AuthBase):
+    """The access middleware has checked the token by now; this puts it in the OpenAPI docs."""
+
+    openapi_type = "http"
+    openapi_scheme = "bearer"
+
+    def __call__(self, request: HttpRequest) -> object:
+        return request.user
+
+
+api = NinjaAPI(title="contextui", version="1", urls_namespace="api", auth=Token())
+errors.install(api)
+# The hook comes first, so that its URL is the first that Django tries.
+for module in (hook, sessions, records, pins, folds, injection):
+    api.add_router("", module.router)

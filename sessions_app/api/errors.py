@@ -1,0 +1,40 @@
+"""Every refusal is JSON: `detail` in words, a `code`, and the `fields` at fault."""
+
+from django.http import HttpRequest, JsonResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+
+from sessions_app.services.errors import InvalidFieldsError, RefusedError
+
+MOST_FIELDS = 5
+
+
+def install(api: NinjaAPI) -> None:
+    api.exception_handler(RefusedError)(refused)
+    api.exception_handler(ValidationError)(invalid)
+    api.exception_handler(HttpError)(unreadable)
+    api.exception_handler(RecursionError)(too_deep)
+
+
+def refused(request: HttpRequest, error: RefusedError) -> JsonResponse:
+    body = {"detail": str(error), "code": error.code, "fields": error.fields}
+    return JsonResponse(body, status=error.status)
+
+
+def invalid(request: HttpRequest, error: ValidationError) -> JsonResponse:
+    fields: dict[str, str] = {}
+    for problem in error.errors[:MOST_FIELDS]:
+        source, *path = problem["loc"]
+        # A body's path starts with the name of the view's argument; unions add their branch.
+        path = [str(key) for key in path[source == "body" :] if "[" not in str(key)]
+        fields.setdefault(".".join(path) or source, f"{problem['msg']}.")
+    return refused(request, InvalidFieldsError(fields))
+
+
+def unreadable(request: HttpRequest, error: HttpError) -> JsonResponse:
+    detail = f"{error}: {error.__cause__}" if error.__cause__ else str(error)
+    return JsonResponse({"detail": detail, "code": "invalid"}, status=error.status_code)
+
+
+def too_deep(request: HttpRequest, error: RecursionError) -> JsonResponse:
+    return refused(request, RefusedError("The JSON is nested too deeply."))

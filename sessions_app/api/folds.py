@@ -1,0 +1,109 @@
+from datetime import datetime
+
+from django.http import HttpRequest
+from ninja import Field, Query, Router, Schema
+
+from sessions_app.models import Edit
+from sessions_app.services import conversation, folds
+
+from .common import ACTOR, Body, Listing, Paging, session_of
+from .sessions import Messages
+
+router = Router(tags=["folds"])
+
+
+class NewFold(Body):
+    first: int = Field(description="An id from the conversation.")
+    last: int
+    summary: str | None = None
+
+
+class FoldOut(Schema):
+    id: int
+    group: int
+    status: Edit.Status
+    source: str
+    actor: str
+    first: int
+    last: int
+    first_position: int
+    last_position: int
+    summary: str
+    writer: str
+    reason: str
+    tokens_before: int | None
+    tokens_after: int | None
+    summary_tokens: int
+    created: datetime
+    finished: datetime | None
+
+    @staticmethod
+    def resolve_first(edit: Edit) -> int:
+        return edit.items[0][0]
+
+    @staticmethod
+    def resolve_last(edit: Edit) -> int:
+        return edit.items[-1][1]
+
+
+class PreviewOut(Schema):
+    first: int
+    last: int
+    first_position: int
+    last_position: int
+    snapped: bool
+    messages: int
+    kept: list[int]
+    summary: str
+    writer: str
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+
+
+@router.get("/sessions/{key}/folds", response=Listing[FoldOut])
+def list_folds(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """The queue and the audit, newest first."""
+    found = folds.audit(session_of(request, key))
+    return {"items": paging.of(found), "count": found.count()}
+
+
+@router.post("/sessions/{key}/folds", response={201: FoldOut})
+def queue_fold(request: HttpRequest, key: str, body: NewFold) -> object:
+    """A range around a message that must stay becomes a group; the answer is its first fold."""
+    session, summary = session_of(request, key), body.summary or ""
+    return folds.queue(session, first=body.first, last=body.last, summary=summary, actor=ACTOR)[0]
+
+
+@router.post("/sessions/{key}/folds/preview", response=PreviewOut)
+def preview_fold(request: HttpRequest, key: str, body: NewFold) -> object:
+    session = session_of(request, key)
+    return folds.preview(session, first=body.first, last=body.last, summary=body.summary or "")
+
+
+@router.post("/sessions/{key}/compact", response={201: FoldOut})
+def compact(request: HttpRequest, key: str) -> object:
+    """Queue a fold of the oldest useful range."""
+    return folds.compact(session_of(request, key), actor=ACTOR)[0]
+
+
+@router.get("/sessions/{key}/folds/{int:fold}", response=FoldOut)
+def get_fold(request: HttpRequest, key: str, fold: int) -> object:
+    return folds.get(session_of(request, key), fold)
+
+
+@router.get("/sessions/{key}/folds/{int:fold}/originals", response=Messages)
+def list_originals(request: HttpRequest, key: str, fold: int, paging: Query[Paging]) -> object:
+    return conversation.originals(folds.get(session_of(request, key), fold), **paging.dict())
+
+
+@router.post("/sessions/{key}/folds/{int:fold}/cancel", response=FoldOut)
+def cancel_fold(request: HttpRequest, key: str, fold: int) -> object:
+    return folds.cancel(folds.get(session_of(request, key), fold))
+
+
+@router.post("/sessions/{key}/folds/{int:fold}/undo", response=FoldOut)
+def undo_fold(request: HttpRequest, key: str, fold: int, force: bool = False) -> object:
+    """Without `force`, an undo that would pass the model's window is refused."""
+    return folds.undo(folds.get(session_of(request, key), fold), force=force)

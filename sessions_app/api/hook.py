@@ -1,0 +1,46 @@
+"""What a hook calls: the step, summary jobs and model tools."""
+
+from typing import Any
+
+from django.http import HttpRequest, JsonResponse
+from ninja import Query, Router, Schema
+from pydantic import RootModel
+
+from sessions_app import tools
+from sessions_app.services import steps, summaries
+from sessions_app.services.protocol import Answer, FormatName, Hook, JobResult
+
+from .common import Listing, owner, session_of
+
+router = Router(tags=["hook"])
+
+
+class Arguments(RootModel[dict[str, Any]]):
+    pass
+
+
+class ToolResult(Schema):
+    text: str
+
+
+@router.post("/sessions/{key}/step", response=Answer)
+def step(request: HttpRequest, key: str, hook: Hook) -> JsonResponse:
+    """Store the new messages, and get the splices that make the next request."""
+    return JsonResponse(steps.step(owner(request), key, hook).model_dump())
+
+
+@router.post("/sessions/{key}/jobs/{int:job}", response={204: None})
+def finish_job(request: HttpRequest, key: str, job: int, result: JobResult) -> None:
+    summaries.finish_lent(session_of(request, key), job, result)
+
+
+@router.get("/sessions/{key}/tools", response=Listing[dict[str, Any]])
+def list_tools(request: HttpRequest, key: str, format: Query[FormatName]) -> object:
+    """The model tools' definitions. The session need not exist yet."""
+    definitions = tools.definitions(format)
+    return {"items": definitions, "count": len(definitions)}
+
+
+@router.post("/sessions/{key}/tools/{name}", response=ToolResult)
+def call_tool(request: HttpRequest, key: str, name: str, arguments: Arguments) -> object:
+    return {"text": tools.call(session_of(request, key), name, arguments.root)}

@@ -1,0 +1,77 @@
+"""The injection, and the settings."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router, Schema
+from pydantic import RootModel
+
+from sessions_app.services import injection, settings
+from sessions_app.services.settings import Settings
+
+from .common import Body, owner, session_of
+
+router = Router(tags=["injection and settings"])
+
+
+class CustomText(Body):
+    text: str
+
+
+class LeftOut(Schema):
+    record: int
+    text: str
+    pinned: bool
+    reason: str
+    why: str
+
+
+class InjectionOut(Schema):
+    text: str
+    preview: str
+    blocks: list[str]
+    injected: list[int]
+    left_out: list[LeftOut]
+    custom_cut: int
+    chars: int
+    budget: int
+    tokens: int
+    pending: bool
+    cache_cost: int
+
+
+class SettingsPatch(RootModel[dict[str, Any]]):
+    """The settings to change. Null removes an override."""
+
+
+@router.get("/sessions/{key}/injection", response=InjectionOut)
+def get_injection(request: HttpRequest, key: str) -> object:
+    """The custom text, and the injection exactly as the next request will carry it."""
+    return injection.preview(session_of(request, key))
+
+
+@router.put("/sessions/{key}/injection", response=InjectionOut)
+def set_custom_text(request: HttpRequest, key: str, body: CustomText) -> object:
+    session = session_of(request, key)
+    injection.set_text(session, body.text)
+    return injection.preview(session)
+
+
+@router.get("/settings", response=Settings)
+def get_global_settings(request: HttpRequest) -> Settings:
+    return settings.of_owner(owner(request))
+
+
+@router.patch("/settings", response=Settings)
+def update_global_settings(request: HttpRequest, patch: SettingsPatch) -> Settings:
+    return settings.update_global(owner(request), patch.root)
+
+
+@router.get("/sessions/{key}/settings", response=Settings)
+def get_settings(request: HttpRequest, key: str) -> Settings:
+    return settings.of_session(session_of(request, key))
+
+
+@router.patch("/sessions/{key}/settings", response=Settings)
+def update_settings(request: HttpRequest, key: str, patch: SettingsPatch) -> Settings:
+    return settings.update_session(session_of(request, key), patch.root)

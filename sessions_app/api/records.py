@@ -1,0 +1,175 @@
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from ninja import Field, Query, Router, Schema
+
+from sessions_app.models import Record, Session
+from sessions_app.services import pins, record_files, records
+
+from .common import ACTOR, Body, Listing, Move, Order, Paging, owner, session_of
+from .folds import FoldOut
+
+router = Router(tags=["records"])
+FILE_BODY = {"requestBody": {"content": {"application/json": {"schema": {}}}, "required": True}}
+
+
+class RangeOut(Schema):
+    first: int
+    last: int
+    first_position: int
+    last_position: int
+
+
+class MisfitOut(Schema):
+    why: str
+    remedy: dict[str, int] = Field(description="Settings under which the pin is injected.")
+
+
+class RecordOut(Schema):
+    id: int
+    summary: str
+    description: str
+    pinned: bool
+    automatic: bool
+    writer: str
+    summarizing: bool
+    reason: str
+    created: datetime
+    range: RangeOut | None = None
+    misfit: MisfitOut | None = Field(None, description="Set when a new pin will not be injected.")
+
+
+class NewRecord(Body):
+    summary: str
+    description: str = ""
+    pinned: bool = False
+
+
+class RecordPatch(Body):
+    summary: str | None = None
+    description: str | None = None
+    pinned: bool | None = None
+
+
+class Removed(Schema):
+    folds: list[FoldOut]
+
+
+class CountsOut(Schema):
+    records: int
+    pins: int
+
+
+class ImportedOut(Schema):
+    imported: int
+    skipped: int
+    pinned: int
+
+
+def _described(session: Session, listed: Sequence[Record]) -> list[dict[str, Any]]:
+    ranges = records.ranges(session, listed)
+    return [RecordOut.from_orm(r).dict() | {"range": ranges.get(r.pk)} for r in listed]
+
+
+def _with_pin(session: Session, record: Record, pinned: bool | None) -> dict[str, Any]:
+    misfit = pins.pin(session, record) if pinned else None
+    if pinned is False and record.pinned:
+        pins.unpin(record)
+    return _described(session, [records.get(session, record.pk)])[0] | {"misfit": misfit}
+
+
+def _listing(session: Session, paging: Paging, search: str = "") -> object:
+    found = records.of_session(session, search=search)
+    return {"items": _described(session, paging.of(found)), "count": found.count()}
+
+
+@router.get("/sessions/{key}/records", response=Listing[RecordOut])
+def list_records(request: HttpRequest, key: str, paging: Query[Paging], search: str = "") -> object:
+    """In order of priority."""
+    return _listing(session_of(request, key), paging, search)
+
+
+@router.post("/sessions/{key}/records", response={201: RecordOut})
+def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
+    session = session_of(request, key)
+    record = records.create(session, summary=body.summary, description=body.description)
+    return _with_pin(session, record, body.pinned)
+
+
+@router.delete("/sessions/{key}/records", response=CountsOut)
+def clear_records(request: HttpRequest, key: str, pins: bool = False) -> object:
+    return records.clear(owner(request), session_of(request, key), pins=pins)
+
+
+@router.get("/sessions/{key}/records/counts", response=CountsOut)
+def count_records(request: HttpRequest, key: str) -> object:
+    return records.counts(owner(request), session_of(request, key))
+
+
+@router.put("/sessions/{key}/records/order", response=Listing[RecordOut])
+def order_records(request: HttpRequest, key: str, body: Order) -> object:
+    """Records that are not named keep their order. A lone id goes to the top."""
+    session = session_of(request, key)
+    records.reorder(session, body.ids)
+    return _listing(session, Paging())
+
+
+@router.post("/sessions/{key}/records/{int:record}/move", response=Listing[RecordOut])
+def move_record(request: HttpRequest, key: str, record: int, body: Move) -> object:
+    session = session_of(request, key)
+    records.move(session, record, **body.place)
+    return _listing(session, Paging())
+
+
+@router.get("/sessions/{key}/records/{int:record}", response=RecordOut)
+def get_record(request: HttpRequest, key: str, record: int) -> object:
+    session = session_of(request, key)
+    return _described(session, [records.get(session, record)])[0]
+
+
+@router.patch("/sessions/{key}/records/{int:record}", response=RecordOut)
+def update_record(request: HttpRequest, key: str, record: int, body: RecordPatch) -> object:
+    session = session_of(request, key)
+    found = records.get(session, record)
+    records.update(found, summary=body.summary, description=body.description)
+    return _with_pin(session, found, body.pinned)
+
+
+@router.delete("/sessions/{key}/records/{int:record}", response=Removed)
+def delete_record(request: HttpRequest, key: str, record: int, fold: bool = False) -> object:
+    """With `fold`, its messages are queued for folding too."""
+    session = session_of(request, key)
+    found = records.get(session, record)
+    if fold:
+        return {"folds": records.delete_and_fold(session, found, actor=ACTOR)}
+    records.delete(found)
+    return {"folds": []}
+
+
+@router.get("/records/counts", response=CountsOut)
+def count_all_records(request: HttpRequest) -> object:
+    return records.counts(owner(request))
+
+
+@router.delete("/records", response=CountsOut)
+def clear_all_records(request: HttpRequest, pins: bool = False) -> object:
+    return records.clear(owner(request), pins=pins)
+
+
+@router.get("/sessions/{key}/export")
+def export_records(
+    request: HttpRequest, key: str, format: Literal["md", "json"] = "json"
+) -> HttpResponse:
+    file = record_files.export(session_of(request, key), format)
+    disposition = content_disposition_header(True, file.name) or ""
+    headers = {"Content-Disposition": disposition}
+    return HttpResponse(file.content, content_type=file.content_type, headers=headers)
+
+
+@router.post("/sessions/{key}/records/import", response=ImportedOut, openapi_extra=FILE_BODY)
+def import_records(request: HttpRequest, key: str) -> object:
+    """The body is a JSON export, or the DSH plugin's `context-records.json`."""
+    return record_files.import_file(session_of(request, key), request.body)

@@ -1,0 +1,138 @@
+"""Sessions, and reading their messages."""
+
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Field, Query, Router, Schema
+
+from sessions_app.services import conversation, sessions
+
+from .common import Listing, Paging, owner, session_of
+
+router = Router(tags=["sessions"])
+
+
+class SessionOut(Schema):
+    id: str = Field(alias="key")
+    title: str
+    parent: str
+    project: str
+    harness: str
+    format: str
+    model: str
+    window: int | None
+    revision: int
+    length: int
+    tokens: int
+    summary_input_tokens: int
+    summary_output_tokens: int
+    created: datetime
+    last_seen: datetime
+
+
+class MeterOut(Schema):
+    tokens: int
+    window: int | None
+    limit: int | None
+    measured: bool
+    by_kind: dict[str, int]
+    messages: int
+    queued: int
+    summary_tokens: int
+
+
+class PartOut(Schema):
+    type: str
+    text: str
+    name: str
+    call_id: str
+    failed: bool
+
+
+class MessageOut(Schema):
+    id: int
+    position: int | None
+    role: str
+    kind: str
+    text: str
+    tokens: int
+    parts: list[PartOut]
+    arrived: bool
+    fold: int | None = Field(None, alias="fold.id", description="The fold that this summarises.")
+    queued: int | None = Field(None, alias="queued.id", description="The fold that will take it.")
+
+
+class RawMessageOut(MessageOut):
+    message: dict[str, Any]
+
+
+class Messages(Schema):
+    items: list[MessageOut] = Field(alias="rows")
+    count: int
+
+
+class Conversation(Messages):
+    total_tokens: int
+    preamble: list[MessageOut] = Field(description="The system prompt and tools, if sent apart.")
+
+
+class StepOut(Schema):
+    revision: int
+    at: datetime
+    sent: bool
+    tokens: int
+    usage: dict[str, int] | None
+
+
+@router.get("/sessions", response=Listing[SessionOut])
+def list_sessions(request: HttpRequest, paging: Query[Paging]) -> object:
+    found = sessions.of_owner(owner(request))
+    return {"items": paging.of(found), "count": found.count()}
+
+
+@router.get("/sessions/{key}", response=SessionOut)
+def get_session(request: HttpRequest, key: str) -> object:
+    return session_of(request, key)
+
+
+@router.delete("/sessions/{key}", response={204: None})
+def delete_session(request: HttpRequest, key: str) -> None:
+    """Erase the session's messages, records and subagents. Its pins stay."""
+    sessions.delete(session_of(request, key))
+
+
+@router.get("/sessions/{key}/meter", response=MeterOut)
+def get_meter(request: HttpRequest, key: str) -> object:
+    return conversation.meter(session_of(request, key))
+
+
+@router.get("/sessions/{key}/conversation", response=Conversation)
+def get_conversation(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """What the hook last handed to the model, and what has arrived since."""
+    return conversation.page(session_of(request, key), **paging.dict())
+
+
+@router.get("/sessions/{key}/messages", response=Messages)
+def list_messages(
+    request: HttpRequest, key: str, paging: Query[Paging], search: str = ""
+) -> object:
+    """The whole log, with folded and abandoned messages."""
+    return conversation.logged(session_of(request, key), search=search, **paging.dict())
+
+
+@router.get("/sessions/{key}/messages/{int:item}", response=RawMessageOut)
+def get_message(request: HttpRequest, key: str, item: int) -> object:
+    return conversation.message(session_of(request, key), item)
+
+
+@router.get("/sessions/{key}/steps", response=Listing[StepOut])
+def list_steps(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    steps = session_of(request, key).steps.all()
+    return {"items": paging.of(steps), "count": steps.count()}
+
+
+@router.get("/sessions/{key}/steps/{int:revision}", response=Conversation)
+def get_step(request: HttpRequest, key: str, revision: int) -> object:
+    """The view as it was after a past step."""
+    return conversation.request_at(session_of(request, key), revision)

@@ -1,0 +1,1 @@
+"""The rules of context management, as pure functions: no Django and no I/O."""

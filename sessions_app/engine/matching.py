@@ -1,0 +1,70 @@
+"""Recognising the messages of a changed history, so that items keep their ids and edits."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+
+from .nodes import Node, unfold
+from .parts import Kind
+
+
+@dataclass(slots=True)
+class Log:
+    """Every node of a session, indexed for the questions that a step asks."""
+
+    nodes: dict[int, Node] = field(default_factory=dict)
+    successors: dict[tuple[int, int], Node] = field(default_factory=dict)
+    written: dict[int, Node] = field(default_factory=dict)
+    last_id: int = 0
+
+    def add(self, node: Node, *, written: bool) -> None:
+        self.nodes[node.id] = node
+        self.last_id = max(self.last_id, node.id)
+        if written:
+            self.written[node.digest] = node
+        else:
+            self.successors[node.follows, node.digest] = node
+        if node.bare:
+            self.nodes[node.bare.id] = node.bare
+
+
+class Matcher:
+    """Matches the messages of one step, in order, to nodes that the log already has.
+
+    `live` are the items of the branch before the step, and `loose` the nodes that the harness
+    held or was handed and did not say it kept: only those may turn up in a new place.
+    """
+
+    def __init__(self, log: Log, live: Set[int], loose: Iterable[Node]) -> None:
+        self.log = log
+        self.live = live
+        self.loose: set[Node] = set(loose)
+        self.changed = bool(self.loose)
+        self.taken: set[int] = set()
+        self.released: set[int] = set()
+        self.by_digest: defaultdict[int, deque[Node]] = defaultdict(deque)
+        for node in sorted({*unfold(self.loose, log.nodes), *self.loose}, key=lambda n: n.item):
+            self.released.add(node.item)
+            self.by_digest[node.digest].append(node)
+
+    def match(self, digest: int, *, follows: int) -> Node | None:
+        successor = self.log.successors.get((follows, digest))
+        # A message that is merely appended is the person's, even if it quotes us to the letter.
+        written = self.log.written.get(digest) if self.changed else None
+        for node in (successor, written):
+            if node and self._take(node):
+                return node
+        moved = self.by_digest.get(digest)
+        while moved:
+            if self._take(node := moved.popleft()):
+                return node
+        return None
+
+    def _take(self, node: Node) -> bool:
+        items = node.covers or [node.id]
+        if node.kind is Kind.INJECTION:
+            return True
+        if any(i in self.taken or (i in self.live and i not in self.released) for i in items):
+            return False
+        self.taken.update(items)
+        return True

@@ -1,0 +1,69 @@
+"""What the engine keeps in memory about a message: enough to plan with, and none of its text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .parts import Content, Kind
+
+Runs = list[list[int]]
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    id: int  # negative for the bare twin of the item with the opposite id
+    kind: Kind
+    tokens: int
+    digest: int
+    follows: int = 0  # the item that it came after when it was logged
+    calls: Sequence[str] = ()
+    results: Sequence[str] = ()
+    joins: bool = False
+    covers: Sequence[int] = ()  # the items that it stands in for
+    bare: "Node | None" = None  # the same reply without its signed reasoning
+    prefix: int | None = None  # the request that this reasoning is bound to
+
+    @property
+    def item(self) -> int:
+        return abs(self.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A node with its text loaded."""
+
+    node: Node
+    content: Content
+
+
+def unfold(nodes: Iterable[Node], log: Mapping[int, Node]) -> list[Node]:
+    """The items behind these nodes: the harness's history, had we never touched it."""
+    items: list[Node] = []
+    for node in nodes:
+        if node.covers:
+            items += map(log.__getitem__, node.covers)
+        elif node.kind is not Kind.INJECTION:
+            items.append(node)
+    return items
+
+
+def total_tokens(nodes: Iterable[Node]) -> int:
+    return sum(node.tokens for node in nodes)
+
+
+def ids(nodes: Iterable[Node]) -> list[int]:
+    return [node.id for node in nodes]
+
+
+def pack(numbers: Iterable[int]) -> Runs:
+    """Store ids compactly: 1, 2, 3, 9 becomes [[1, 3], [9, 9]]."""
+    runs: Runs = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return runs
+
+
+def unpack(runs: Runs) -> list[int]:
+    return [number for first, last in runs for number in range(first, last + 1)]

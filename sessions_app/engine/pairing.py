@@ -1,0 +1,59 @@
+"""Where a list of messages may be cut: never between a call and its results."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from .nodes import Node
+from .parts import Kind
+
+
+def cuts(nodes: Sequence[Node]) -> list[bool]:
+    """For each gap, both ends included, whether one step ends there and the next begins."""
+    allowed = [True] * (len(nodes) + 1)
+    waiting: defaultdict[str, list[int]] = defaultdict(list)
+    for index, node in enumerate(nodes):
+        if index and (node.results or (node.joins and nodes[index - 1].joins)):
+            allowed[index] = False
+        for call_id in node.results:
+            # Ids get reused, so a result answers the nearest open call.
+            if waiting[call_id]:
+                call = waiting[call_id].pop()
+                allowed[call + 1 : index] = [False] * (index - call - 1)
+        for call_id in node.calls:
+            waiting[call_id].append(index)
+    return allowed
+
+
+def steps(nodes: Sequence[Node]) -> Iterator[range]:
+    """The positions of each whole step, in order."""
+    start = 0
+    for stop, allowed in enumerate(cuts(nodes)):
+        if allowed and stop:
+            yield range(start, stop)
+            start = stop
+
+
+def snap(nodes: Sequence[Node], wanted: range) -> range:
+    """Widen a range to whole steps."""
+    allowed = cuts(nodes)
+    start, stop = wanted.start, wanted.stop
+    while not allowed[start]:
+        start -= 1
+    while not allowed[stop]:
+        stop += 1
+    return range(start, stop)
+
+
+def newest(nodes: Sequence[Node], kind: Kind) -> int | None:
+    return next((i for i in reversed(range(len(nodes))) if nodes[i].kind is kind), None)
+
+
+def answers_latest_calls(nodes: Sequence[Node], new: Sequence[Node]) -> bool:
+    """Whether every result in `new` answers a call in `new` or in the last step of `nodes`."""
+    unanswered = {call_id for node in new for call_id in node.results}
+    unanswered.difference_update(*(node.calls for node in new))
+    for node in reversed(nodes):
+        unanswered.difference_update(node.calls)
+        if not unanswered or not (node.results or node.joins):
+            break
+    return not unanswered

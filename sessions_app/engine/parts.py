@@ -1,0 +1,52 @@
+"""What a message says, whatever format it came in."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+PartType = Literal["text", "context", "reasoning", "call", "result", "image", "other"]
+
+
+class Kind(StrEnum):
+    """Whose words a message holds. The role cannot tell: `user` carries most of these."""
+
+    SYSTEM = "system"
+    TOOLS = "tools"
+    PERSON = "person"
+    CONTEXT = "context"  # text that the harness added
+    ASSISTANT = "assistant"
+    RESULT = "result"
+    SUMMARY = "summary"
+    INJECTION = "injection"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    type: PartType
+    text: str = ""  # for a call, its arguments
+    name: str = ""
+    call_id: str = ""
+    failed: bool = False
+    opaque_tokens: int = 0  # the price of what has no text: pixels, encrypted reasoning
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    role: str
+    kind: Kind
+    parts: tuple[Part, ...]
+    joins: bool = False  # one reply may run over several such messages
+
+    def of(self, *types: PartType) -> list[Part]:
+        return [part for part in self.parts if part.type in types]
+
+    @property
+    def words(self) -> str:
+        """What was said, without reasoning, calls, results or the harness's additions."""
+        return "\n".join(part.text for part in self.of("text")).strip()
+
+    @property
+    def text(self) -> str:
+        """What was said or returned; a message with neither shows what it does have."""
+        parts = self.of("text", "context", "result") or self.parts
+        return "\n".join(f"{p.name} {p.text}" if p.type == "call" else p.text for p in parts)

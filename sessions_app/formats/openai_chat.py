@@ -1,0 +1,42 @@
+"""OpenAI Chat Completions, as DeepSeek and most local servers speak it too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sessions_app.engine.parts import Content, Part
+
+from . import base
+from .base import Format, Json, UnreadableError
+
+
+class OpenAIChat(Format):
+    def read(self, message: Json) -> Content:
+        role = base.role_of(message)
+        blocks = base.as_blocks(message.get("content"))
+        # Read as plain blocks, these calls could be parted from their results.
+        if any(base.block_type(block) in ("tool_use", "tool_result") for block in blocks):
+            raise UnreadableError('it has Anthropic tool blocks; use format "anthropic"')
+        if role in ("tool", "function"):
+            call_id = message.get("tool_call_id") or message.get("name")
+            return base.content_of(role, base.result_parts(blocks, call_id=call_id))
+        return base.content_of(role, _parts(message, blocks))
+
+
+def _parts(message: Json, blocks: list[Any]) -> Iterator[Part]:
+    if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+        yield base.reasoning_part(reasoning)
+    yield from base.plain_parts(blocks)
+    yield from base.plain_parts(message.get("refusal"))
+    for call in base.as_blocks(message.get("tool_calls")):
+        if not isinstance(call, dict):
+            raise UnreadableError("a tool call is not an object")
+        yield _call(call.get("function") or call.get("custom"), call.get("id"))
+    if function := message.get("function_call"):
+        yield _call(function, None)
+
+
+def _call(function: Any, call_id: Any) -> Part:
+    if not isinstance(function, dict):
+        raise UnreadableError("a tool call names no function")
+    name, arguments = function.get("name"), function.get("arguments", function.get("input"))
+    return base.call_part(call_id=call_id or name, name=name, arguments=arguments)

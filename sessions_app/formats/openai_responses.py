@@ -1,0 +1,47 @@
+"""OpenAI Responses input items. One reply is a run of reasoning, message and call items."""
+
+from sessions_app.engine.parts import Content, Kind, Part
+
+from . import base
+from .base import Format, Json, UnreadableError
+
+
+class OpenAIResponses(Format):
+    def read(self, message: Json) -> Content:
+        name = base.block_type(message) or "message"
+        if name == "message":
+            return _message(message)
+        if name.endswith(("_output", "_response")):
+            call_id = message.get("call_id") or message.get("approval_request_id")
+            output = message.get("output", message.get("tools"))
+            return base.content_of("tool", base.result_parts(output, call_id=call_id))
+        if name == "compaction":
+            part = base.reasoning_part("", sealed=message.get("encrypted_content"))
+            return Content("user", Kind.CONTEXT, (part,))
+        return base.content_of("assistant", [_reply_part(name, message)], joins=True)
+
+    def tool(self, name: str, description: str, parameters: Json) -> Json:
+        # Strict mode, the default here, would make every optional argument required.
+        function = super().tool(name, description, parameters)["function"]
+        return {"type": "function", **function, "strict": False}
+
+
+def _message(item: Json) -> Content:
+    role = base.role_of(item)
+    if role == "tool" or item.get("tool_calls"):
+        raise UnreadableError('it has Chat Completions tool calls; use format "openai-chat"')
+    return base.content_of(role, base.plain_parts(item.get("content")), joins=True)
+
+
+def _reply_part(name: str, item: Json) -> Part:
+    if name == "reasoning":
+        parts = base.plain_parts(item.get("content") or item.get("summary"))
+        text = "\n".join(part.text for part in parts)
+        return base.reasoning_part(text, sealed=item.get("encrypted_content"))
+    if name.endswith(("_call", "_request")):
+        return base.call_part(
+            call_id=item.get("call_id") or item.get("id"),
+            name=item.get("name") or name.removesuffix("_call"),
+            arguments=item.get("arguments") or item.get("input") or item.get("action"),
+        )
+    return base.plain_part(item)

@@ -1,0 +1,18 @@
+"""What is stored. Reads may use these directly; every write goes through a service."""
+
+from .edits import Edit, Job, Writer
+from .records import Injection, Pin, Record
+from .sessions import Message, Preferences, Session, Step
+
+__all__ = [
+    "Edit",
+    "Injection",
+    "Job",
+    "Message",
+    "Pin",
+    "Preferences",
+    "Record",
+    "Session",
+    "Step",
+    "Writer",
+]

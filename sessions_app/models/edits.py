@@ -1,0 +1,94 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from .sessions import Session
+
+
+class Writer(models.TextChoices):
+    """Who wrote a summary."""
+
+    PERSON = "person", _("Written by you")
+    ENDPOINT = "endpoint", _("Summary model")
+    LENT = "lent", _("The agent's model")
+    EXTRACT = "extract", _("Extract")
+
+
+class Edit(models.Model):
+    """A fold: its place in the queue, and afterwards its line in the audit."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
+        UNDONE = "undone", _("Undone")
+
+    class Source(models.TextChoices):
+        RANGE = "range", _("Chosen range")
+        COMPACT = "compact", _("Compact")
+        RECORD = "record", _("Deleted record")
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="edits")
+    group = models.PositiveIntegerField(help_text="Edits made together are undone together.")
+    status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
+    source = models.CharField(max_length=20, choices=Source)
+    actor = models.CharField(max_length=100, help_text="Who or what asked for it.")
+    items = models.JSONField(help_text="Runs of the item ids that it replaces.")
+    first_position = models.PositiveIntegerField(help_text="In the view when it was queued.")
+    last_position = models.PositiveIntegerField()
+    summary = models.TextField()
+    writer = models.CharField(max_length=20, choices=Writer)
+    reason = models.TextField(blank=True, help_text="Why it failed, or got the extract.")
+    node = models.PositiveIntegerField(null=True, help_text="Its message, once it has landed.")
+    in_force = models.BooleanField(default=False)
+    tokens_before = models.PositiveIntegerField(null=True)
+    tokens_after = models.PositiveIntegerField(null=True)
+    summary_tokens = models.PositiveIntegerField(default=0, help_text="What the summary cost.")
+    created = models.DateTimeField(default=timezone.now)
+    awaited = models.DateTimeField(null=True, help_text="When the hook began to wait for it.")
+    finished = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"Fold {self.pk}"
+
+    @property
+    def summarizing(self) -> bool:
+        return self.status == self.Status.RUNNING and not self.in_force
+
+    @property
+    def cancellable(self) -> bool:
+        return self.status == self.Status.QUEUED or self.summarizing
+
+    @property
+    def undoable(self) -> bool:
+        return self.in_force and self.status != self.Status.UNDONE
+
+    @property
+    def restoring(self) -> bool:
+        """Undone, but the originals return only with the next request."""
+        return self.in_force and self.status == self.Status.UNDONE
+
+
+class Job(models.Model):
+    """One call to a summary model. A fold's long range takes several."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="jobs")
+    edit = models.ForeignKey(Edit, models.CASCADE, null=True, related_name="jobs")
+    record = models.ForeignKey("Record", models.CASCADE, null=True, related_name="jobs")
+    lent = models.BooleanField()
+    prompt = models.TextField()
+    max_tokens = models.PositiveIntegerField()
+    timeout_ms = models.PositiveIntegerField()
+    expires = models.DateTimeField(null=True, help_text="Set when somebody takes it.")
+    answer = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return f"Job {self.pk}"

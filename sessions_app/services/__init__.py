@@ -1,0 +1,1 @@
+"""One module per noun. Every write goes through here."""

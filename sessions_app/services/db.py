@@ -1,0 +1,54 @@
+"""Transactions, and what follows from them."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from django.db import connection, transaction
+from django.db.models import F, QuerySet
+
+from sessions_app.models import Injection, Session
+
+from . import live
+
+# SQLite has one writer, and threads that queue here wait far less than in its busy loop.
+_lock = threading.RLock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    with _lock, transaction.atomic():
+        yield
+
+
+def announce(owner_id: int, key: str | None = None) -> None:
+    transaction.on_commit(partial(live.announce, owner_id, key))
+
+
+def changed(session: Session, *, rewrite: bool = False) -> None:
+    """Make the next step plan anew. `rewrite`: the person acted on what is injected."""
+    _flag(Session.objects.filter(pk=session.pk), rewrite=rewrite)
+    announce(session.owner_id, session.key)
+
+
+def changed_everywhere(owner_id: int) -> None:
+    """The person acted on a pin or a global setting."""
+    _flag(Session.objects.filter(owner_id=owner_id), rewrite=True)
+    announce(owner_id)
+
+
+def _flag(sessions: QuerySet[Session], *, rewrite: bool) -> None:
+    sessions.update(changes=F("changes") + 1)
+    if rewrite:
+        Injection.objects.filter(session__in=sessions).update(stale=True)
+
+
+@contextmanager
+def erasing() -> Iterator[None]:
+    """A transaction whose deleted rows leave no trace in the database's files."""
+    with _lock, connection.cursor() as cursor:
+        cursor.execute("PRAGMA secure_delete = ON")
+        with transaction.atomic():
+            yield
+            transaction.on_commit(lambda: cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)"))

@@ -1,0 +1,272 @@
+"""Planning, queueing, cancelling and undoing folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from sessions_app.engine import extract, folding, pairing, tokens
+from sessions_app.engine.nodes import Entry, Node, ids, pack, total_tokens, unfold, unpack
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.splices import cache_cost
+from sessions_app.engine.text import storable
+from sessions_app.models import Edit, Session, Writer
+
+from . import db, log, summaries
+from . import state as states
+from .errors import (
+    ConflictError,
+    InvalidFieldsError,
+    NotFoundError,
+    OverflowWarningError,
+    RefusedError,
+)
+from .state import State
+
+COVERED_ELSEWHERE = "(Covered by the neighbouring summary.)"
+
+
+@dataclass
+class Piece:
+    """One fold of a group."""
+
+    span: range
+    items: list[int]
+    entries: list[Entry]
+    summary: str = ""
+
+    @property
+    def weight(self) -> int:
+        return total_tokens(entry.node for entry in self.entries)
+
+    @property
+    def size(self) -> int:
+        return tokens.of_summary(extract.heading(self.items) + self.summary)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a fold would do. Ids and positions are those of the range after snapping."""
+
+    first: int
+    last: int
+    first_position: int
+    last_position: int
+    snapped: bool  # it is wider than what was asked for
+    messages: int  # how many are folded
+    kept: list[int]  # positions inside the range that stay
+    summary: str
+    writer: str  # who will have written the summary when it lands
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int  # cached tokens that will be billed once more
+
+
+def audit(session: Session) -> QuerySet[Edit]:
+    """Every fold, newest first."""
+    return session.edits.order_by("-id")
+
+
+def pending(session: Session) -> QuerySet[Edit]:
+    """The folds that have not landed yet."""
+    waiting = (Edit.Status.QUEUED, Edit.Status.RUNNING)
+    return session.edits.filter(status__in=waiting, in_force=False)
+
+
+def get(session: Session, edit_id: int) -> Edit:
+    edit = session.edits.filter(pk=edit_id).first()
+    if edit is None:
+        raise NotFoundError(_("This session has no fold {id}.").format(id=edit_id))
+    return edit
+
+
+def preview(session: Session, *, first: int, last: int, summary: str = "") -> Preview:
+    with states.opened(session) as state:
+        wanted = _locate(state, first, last)
+        span = pairing.snap(state.view.nodes, wanted)
+        pieces = _plan(state, span, summary)
+        nodes, meter = state.view.nodes, state.meter
+        drafts = [
+            Node(state.log.last_id + n, Kind.SUMMARY, piece.size, digest=n, covers=piece.items)
+            for n, piece in enumerate(pieces, 1)
+        ]
+        after = state.render(edits=state.edits + drafts)
+        folded = {entry.node for piece in pieces for entry in piece.entries}
+        return Preview(
+            first=nodes[span[0]].item,
+            last=nodes[span[-1]].item,
+            first_position=span[0] + 1,
+            last_position=span[-1] + 1,
+            snapped=span != wanted,
+            messages=len(folded),
+            kept=[position + 1 for position in span if nodes[position] not in folded],
+            summary=summary.strip() or "\n".join(piece.summary for piece in pieces),
+            writer=Writer.PERSON if summary.strip() else summaries.writer(state),
+            tokens_before=state.tokens,
+            tokens_after=meter.correct(after.tokens),
+            tokens_freed=state.tokens - meter.correct(after.tokens),
+            cache_cost=round(meter.scale * cache_cost(state.sent, after.nodes)),
+        )
+
+
+def queue(
+    session: Session,
+    *,
+    first: int,
+    last: int,
+    summary: str = "",
+    actor: str,
+    source: str = Edit.Source.RANGE,
+) -> list[Edit]:
+    """Queue the range for the next step: one fold, or a group around what must stay."""
+    with states.opened(session) as state:
+        span = pairing.snap(state.view.nodes, _locate(state, first, last))
+        pieces = _plan(state, span, summary)
+        with db.writing():
+            group = (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
+            writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
+            edits = [
+                _create(state, piece, group=group, actor=actor, source=source, writer=writer)
+                for piece in pieces
+            ]
+            db.changed(session)
+            return edits
+
+
+def _create(state: State, piece: Piece, **details: object) -> Edit:
+    edit = state.session.edits.create(
+        items=pack(piece.items),
+        first_position=piece.span[0] + 1,
+        last_position=piece.span[-1] + 1,
+        summary=piece.summary,
+        **details,
+    )
+    if edit.writer == Writer.EXTRACT:
+        summaries.ask_for_fold(state, edit, piece.entries)
+    return edit
+
+
+def oldest_useful(session: Session) -> tuple[int, int]:
+    """The first and last id of the range that "Compact" folds."""
+    with states.opened(session) as state:
+        nodes = state.view.nodes
+        queued = _queued_items(session)
+        busy = {node.id for node in nodes if (node.covers or [node.id])[0] in queued}
+        span = folding.oldest_useful(nodes, busy=busy)
+        if span is None:
+            raise RefusedError(_("There is nothing old enough to compact yet."))
+        return nodes[span[0]].item, nodes[span[-1]].item
+
+
+def compact(session: Session, *, actor: str) -> list[Edit]:
+    with states.locked(session.owner_id, session.key):
+        first, last = oldest_useful(session)
+        return queue(session, first=first, last=last, actor=actor, source=Edit.Source.COMPACT)
+
+
+def _queued_items(session: Session) -> dict[int, int]:
+    """For each item that a pending fold will take, that fold's id."""
+    rows = pending(session).values_list("id", "items")
+    return {item: edit_id for edit_id, runs in rows for item in unpack(runs)}
+
+
+def _locate(state: State, first: int, last: int) -> range:
+    positions = {node.item: position for position, node in enumerate(state.view.nodes)}
+    for name, item in (("first", first), ("last", last)):
+        if item not in positions:
+            why = _("Message #{id} is not in the conversation; it may have been folded.")
+            raise RefusedError(why.format(id=item), fields={name: why.format(id=item)})
+    if positions[first] > positions[last]:
+        why = _("Message #{first} comes after #{last}; swap them.")
+        raise RefusedError(why.format(first=first, last=last))
+    return range(positions[first], positions[last] + 1)
+
+
+def _plan(state: State, span: range, summary: str) -> list[Piece]:
+    pieces = [_piece(state, part) for part in folding.around_protected(state.view.nodes, span)]
+    if not pieces:
+        raise RefusedError(
+            _("The system prompt, the injection and your newest request are never folded.")
+        )
+    _refuse_overlap(state.session, pieces)
+    largest = max(pieces, key=lambda piece: piece.weight)
+    written = storable(summary).strip()
+    for piece in pieces:
+        chosen = written if piece is largest else COVERED_ELSEWHERE
+        piece.summary = chosen if written else extract.of_range(piece.entries)
+    saving = [piece for piece in pieces if piece.size < piece.weight]
+    if not saving or (written and largest not in saving):
+        why = _("These messages hold {weight:,} tokens and the summary {size:,}: nothing is saved.")
+        why = why.format(weight=largest.weight, size=largest.size)
+        raise InvalidFieldsError({"summary": why}) if written else RefusedError(why)
+    return saving
+
+
+def _piece(state: State, span: range) -> Piece:
+    # The injection is not folded away: it stays, behind the summary.
+    nodes = [n for n in state.view.nodes[span.start : span.stop] if n.kind is not Kind.INJECTION]
+    return Piece(span, ids(unfold(nodes, state.log.nodes)), log.entries(state.session, nodes))
+
+
+def _refuse_overlap(session: Session, pieces: Sequence[Piece]) -> None:
+    queued = _queued_items(session)
+    for item in (item for piece in pieces for item in piece.items if item in queued):
+        why = _("Fold {id} is already queued for part of this range; cancel it first.")
+        raise ConflictError(why.format(id=queued[item]))
+
+
+def cancel(edit: Edit) -> Edit:
+    """Take a fold, and those made with it, out of the queue."""
+    with db.writing():
+        edit.refresh_from_db()
+        if not edit.cancellable:
+            why = _("Fold {id} is no longer in the queue.")
+            raise ConflictError(why.format(id=edit.pk))
+        group = pending(edit.session).filter(group=edit.group)
+        edit.session.jobs.filter(edit__in=group).delete()
+        group.update(status=Edit.Status.CANCELLED, finished=timezone.now())
+        db.changed(edit.session)
+    edit.refresh_from_db()
+    return edit
+
+
+def undo(edit: Edit, *, force: bool = False) -> Edit:
+    """Bring back the messages of a fold, and of those made with it, at the next step."""
+    with states.opened(edit.session) as state, db.writing():
+        edit.refresh_from_db()
+        if edit.cancellable:
+            return cancel(edit)
+        if not edit.undoable:
+            raise ConflictError(_("Fold {id} is not in force.").format(id=edit.pk))
+        standing = list(edit.session.edits.filter(in_force=True).exclude(status=Edit.Status.UNDONE))
+        group = [other for other in standing if other.group == edit.group]
+        rest = [other for other in standing if other.group != edit.group]
+        _refuse_inner(state, group, [*rest, *pending(edit.session)])
+        if not force:
+            _warn_of_overflow(state, rest)
+        undone = Edit.objects.filter(pk__in=[other.pk for other in group])
+        undone.update(status=Edit.Status.UNDONE, finished=timezone.now())
+        db.changed(edit.session)
+    edit.refresh_from_db()
+    return edit
+
+
+def _refuse_inner(state: State, group: Sequence[Edit], others: Sequence[Edit]) -> None:
+    inner = {edit.items[0][0] for edit in group}
+    for other in reversed(others):
+        items = unpack(other.items)
+        if other.pk > group[0].pk and inner.intersection(items) and state.live.issuperset(items):
+            why = _("This fold lies inside fold {id}; undo that one first.")
+            raise ConflictError(why.format(id=other.pk))
+
+
+def _warn_of_overflow(state: State, remaining: Sequence[Edit]) -> None:
+    window = state.session.window
+    view = state.render(edits=[state.log.nodes[edit.node or 0] for edit in remaining])
+    size = state.meter.correct(view.tokens)
+    if window and size > window:
+        why = _("Undoing this makes the request {size:,} tokens; the window holds {window:,}.")
+        raise OverflowWarningError(why.format(size=size, window=window))

@@ -1,0 +1,130 @@
+"""Taking in the harness's history: logging what is new and recognising what is not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sessions_app.engine.matching import Matcher
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.view import roll
+from sessions_app.formats import FORMATS, Json, UnreadableError
+
+from . import log
+from .errors import RefusedError
+from .protocol import Hook, Run
+from .state import State
+
+
+@dataclass
+class Arrival:
+    """The harness's list: the first `kept` nodes of `base`, and then `tail`."""
+
+    base: list[Node]
+    kept: int
+    tail: list[Node] = field(default_factory=list)
+    new: list[tuple[Node, Json]] = field(default_factory=list)
+
+
+def read(state: State, hook: Hook) -> Arrival:
+    """Work out what the hook sent. This changes nothing, so a refusal costs nothing."""
+    base = {"history": state.history, "request": state.view.nodes, None: []}[hook.base]
+    pieces = list(hook.messages)
+    dropped = _dropped(base, [piece for piece in pieces if isinstance(piece, tuple)])
+    loose = dropped if hook.base else [*state.history, *state.view.nodes]
+    arrival = Arrival(base, kept=0)
+    if pieces and isinstance(pieces[0], tuple) and pieces[0][0] == 0:
+        arrival.kept = pieces[0][1]
+        del pieces[0]
+    _resolve(state, arrival, pieces, Matcher(state.log, state.live, loose))
+    return arrival
+
+
+def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
+    dropped: list[Node] = []
+    done = 0
+    for start, stop in sorted(runs):
+        if not done <= start <= stop <= len(base):
+            raise RefusedError(
+                f"The run [{start}, {stop}] overlaps another or lies outside the "
+                f"{len(base)} messages of the base."
+            )
+        dropped += base[done:start]
+        done = stop
+    return [*dropped, *base[done:]]
+
+
+def _resolve(state: State, arrival: Arrival, pieces: list[Json | Run], matcher: Matcher) -> None:
+    session = state.session
+    form = FORMATS[session.format]
+    ours = {} if state.history else log.written_elsewhere(session)
+    follows = _last_item(arrival.base[max(arrival.kept - 8, 0) : arrival.kept], 0)
+    for piece in pieces:
+        if isinstance(piece, tuple):
+            nodes = arrival.base[piece[0] : piece[1]]
+        elif known := matcher.match(digest := form.digest(piece), follows=follows):
+            nodes = [known]
+        else:
+            nodes = [_describe(state, arrival, piece, digest=digest, follows=follows)]
+            nodes[0].kind = ours.get(digest, nodes[0].kind)
+            arrival.new.append((nodes[0], piece))
+        arrival.tail += nodes
+        follows = _last_item(nodes, follows)
+
+
+def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
+    last = next((node for node in reversed(nodes) if node.kind is not Kind.INJECTION), None)
+    return (last.covers or [last.id])[-1] if last else otherwise
+
+
+def _describe(state: State, arrival: Arrival, message: Json, *, digest: int, follows: int) -> Node:
+    item = state.log.last_id + len(arrival.new) + 1
+    try:
+        return log.describe(state.session, message, item=item, digest=digest, follows=follows)
+    except UnreadableError as error:
+        position = arrival.kept + len(arrival.tail) + 1
+        raise RefusedError(
+            f"Message {position} is not in the {state.session.format} format: {error}."
+        ) from None
+
+
+def store(state: State, arrival: Arrival, *, prefix: int | None) -> None:
+    """Log the new messages. `prefix` is the hash of the request before them, where we know it."""
+    for node, _ in arrival.new:
+        node.prefix = prefix if node.bare else None
+        prefix = None if prefix is None else roll(prefix, node)
+        state.log.add(node, written=node.kind is Kind.INJECTION)
+    log.store(state.session, [pair for pair in arrival.new if pair[0].kind is not Kind.INJECTION])
+    if copied := [pair for pair in arrival.new if pair[0].kind is Kind.INJECTION]:
+        log.store(state.session, copied, written=True)
+
+
+def adopt(state: State, arrival: Arrival) -> None:
+    base, kept, tail = arrival.base, arrival.kept, arrival.tail
+    repeated = len(base) - kept
+    appended = tail[repeated:]
+    # An item that comes back may wake an edit, so only new ones can simply be appended.
+    grew = tail[:repeated] == base[kept:] and len(appended) == len(arrival.new)
+    if not grew or (state.history and not base):
+        state.replace_history(base[:kept] + tail)
+        return
+    if base is state.view.nodes and state.splices:
+        state.history, state.splices = base.copy(), []
+    if appended:
+        state.append(appended)
+
+
+def set_preamble(state: State, hook: Hook) -> bool:
+    """Log a changed system prompt or tool list. Returns whether there was one."""
+    session = state.session
+    before = (session.system_item, session.tools_item)
+    if hook.system is not None:
+        message = {"role": "system", "content": hook.system}
+        session.system_item = _apart(state, message, Kind.SYSTEM) if hook.system else 0
+    if hook.tools is not None:
+        session.tools_item = _apart(state, {"tools": hook.tools}, Kind.TOOLS) if hook.tools else 0
+    return before != (session.system_item, session.tools_item)
+
+
+def _apart(state: State, message: Json, kind: Kind) -> int:
+    known = state.log.written.get(FORMATS[state.session.format].digest(message))
+    return (known or state.write(message, kind)).id

@@ -1,0 +1,137 @@
+"""Bringing the queue and the injection into the view, just before a request."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from django.db.models import F, Q
+from django.utils import timezone
+
+from sessions_app.engine import extract, tokens
+from sessions_app.engine.nodes import Node, unpack
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.view import Layout, View
+from sessions_app.models import Edit
+
+from . import injection, summaries
+from .state import State
+
+GONE = "Its messages are no longer in the harness's history."
+NOT_WHOLE = "The history has changed, and the range no longer holds whole, earlier steps."
+NO_SAVING = "Its summary would not be shorter than the messages."
+
+
+def land(state: State) -> float:
+    """Returns how many seconds the hook should go on asking for; 0 when the view is ready."""
+    if state.check_edits:
+        due = Q(status__in=(Edit.Status.QUEUED, Edit.Status.RUNNING), in_force=False)
+        edits = list(state.session.edits.filter(due | Q(status=Edit.Status.UNDONE, in_force=True)))
+        if pending := _await_summaries(state, edits):
+            return pending
+        state.check_edits = False
+        if edits:
+            _apply(state, edits)
+    if state.check_injection and injection.settle(state):
+        state.refresh()
+    if state.unconfirmed:
+        _restate_figures(state)
+    return 0
+
+
+def confirm(state: State) -> None:
+    handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+    handed.update(status=Edit.Status.DONE, finished=timezone.now())
+    state.unconfirmed = False
+
+
+def _await_summaries(state: State, edits: Sequence[Edit]) -> float:
+    now, timeout = timezone.now(), state.settings.summarize_timeout_ms / 1000
+    waiting = [edit for edit in edits if edit.summarizing]
+    # One clock for all, so that folds queued during the wait cannot prolong it.
+    since = min((edit.awaited for edit in edits if edit.awaited), default=now)
+    left = timeout - (now - since).total_seconds()
+    if waiting and left > 0:
+        fresh = [edit.pk for edit in waiting if not edit.awaited]
+        Edit.objects.filter(pk__in=fresh).update(awaited=since)
+        return left
+    for edit in waiting:
+        summaries.give_up_on_fold(edit, summaries.timed_out(timeout))
+    return 0
+
+
+def _apply(state: State, edits: Sequence[Edit]) -> None:
+    undone = {edit.node for edit in edits if edit.restoring}
+    state.session.edits.filter(node__in=undone).update(in_force=False)
+    earlier = state.edits = [node for node in state.edits if node.id not in undone]
+    layout = Layout(state.branch)
+    gauge = Gauge(layout, state.render(layout=layout))
+    queued = [edit for edit in edits if edit.status == Edit.Status.QUEUED]
+    landed = [(edit, saved) for edit in queued if (saved := _write(state, edit, gauge))]
+    state.edits = earlier + [state.log.nodes[edit.node or 0] for edit, _ in landed]
+    starts = [layout.index[edit.items[0][0]] for edit, _ in landed]
+    injection.settle(state, uncached=state.branch[min(starts) :] if starts else [])
+    state.refresh(layout)
+    _audit(state, landed, before=state.render(edits=earlier, layout=layout).tokens)
+
+
+class Gauge:
+    """What a range of the branch weighs in a view."""
+
+    def __init__(self, layout: Layout, view: View) -> None:
+        self.layout = layout
+        weights = [0] * len(layout.branch)
+        self.edges = {len(weights)}
+        for node in view.nodes:
+            if node.kind is not Kind.INJECTION:
+                start = layout.index[_first_item(node)]
+                weights[start] = node.tokens
+                self.edges.add(start)
+        self.totals = [0, *accumulate(weights)]
+
+    def problem(self, items: Sequence[int], size: int) -> str:
+        span = self.layout.span(items)
+        if span is None:
+            return GONE
+        if not (self.layout.may_fold(span) and {span.start, span.stop} <= self.edges):
+            return NOT_WHOLE
+        return "" if self.weight(items) > size else NO_SAVING
+
+    def weight(self, items: Sequence[int]) -> int:
+        start = self.layout.index[items[0]]
+        return self.totals[start + len(items)] - self.totals[start]
+
+
+def _first_item(node: Node) -> int:
+    return node.covers[0] if node.covers else node.id
+
+
+def _write(state: State, edit: Edit, gauge: Gauge) -> int:
+    """Write the edit's message and return the tokens that it saves, or fail the edit."""
+    items = unpack(edit.items)
+    text = extract.heading(items) + edit.summary
+    if problem := gauge.problem(items, tokens.of_summary(text)):
+        edit.status, edit.reason, edit.finished = Edit.Status.FAILED, problem, timezone.now()
+        edit.save()
+        return 0
+    node = state.write_text(text, Kind.SUMMARY, covers=items)
+    edit.status, edit.node, edit.in_force = Edit.Status.RUNNING, node.id, True
+    state.unconfirmed = True
+    return gauge.weight(items) - node.tokens
+
+
+def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> None:
+    """Figures that run from the request without these edits down to the one that is sent."""
+    for edit, saved in landed:
+        after = state.view.tokens if edit is landed[-1][0] else before - saved
+        edit.tokens_before, edit.tokens_after = map(state.meter.correct, (before, after))
+        edit.save()
+        before = after
+
+
+def _restate_figures(state: State) -> None:
+    """After a lost answer, the edits first go out with a later, longer request."""
+    handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+    last = handed.last()
+    if last and (growth := state.tokens - (last.tokens_after or 0)) > 0:
+        handed.update(
+            tokens_before=F("tokens_before") + growth, tokens_after=F("tokens_after") + growth
+        )

@@ -1,0 +1,125 @@
+"""The log on disk: turning messages into rows and nodes, and reading them back."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from sessions_app.engine import tokens
+from sessions_app.engine.matching import Log
+from sessions_app.engine.nodes import Entry, Node, unpack
+from sessions_app.engine.parts import Content, Kind, Part
+from sessions_app.formats import FORMATS, Json
+from sessions_app.formats.base import as_text
+from sessions_app.models import Message, Session
+
+from .errors import NotFoundError
+
+BATCH = 900
+KINDS = {kind.value: kind for kind in Kind}
+
+
+def dump(value: Any) -> str:
+    # A lone surrogate cannot be stored as UTF-8; its backslash form is valid JSON for it.
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+def describe(session: Session, message: Json, *, item: int, digest: int, follows: int = 0) -> Node:
+    """The node for a message that is new to the log."""
+    form = FORMATS[session.format]
+    content = read(session, message)
+    node = Node(item, content.kind, tokens.of_message(content.parts), digest, follows)
+    node.calls = [part.call_id for part in content.of("call")] or ()
+    node.results = [part.call_id for part in content.of("result")] or ()
+    node.joins = content.joins
+    if content.kind is Kind.ASSISTANT and (bare := form.without_reasoning(message)):
+        _add_twin(node, tokens.of_message(form.read(bare).parts), form.digest(bare))
+    return node
+
+
+def _add_twin(node: Node, size: int, digest: int) -> None:
+    node.bare = Node(-node.id, node.kind, size, digest, calls=node.calls, joins=node.joins)
+    node.bare.covers = (node.id,)
+
+
+def read(session: Session, message: Json) -> Content:
+    """Parse a message, or the tool schemas that travel apart from the messages."""
+    if message.keys() == {"tools"}:
+        return Content("tools", Kind.TOOLS, (Part("other", as_text(message["tools"])),))
+    return FORMATS[session.format].read(message)
+
+
+def store(session: Session, new: Iterable[tuple[Node, Json]], *, written: bool = False) -> None:
+    Message.objects.bulk_create(
+        Message(
+            session_id=session.pk,
+            item=node.id,
+            follows=node.follows,
+            kind=node.kind,
+            written=written,
+            digest=node.digest,
+            tokens=node.tokens,
+            shape=_shape(node),
+            body=dump(message),
+        )
+        for node, message in new
+    )
+
+
+def _shape(node: Node) -> str:
+    bound = node.bare and [node.prefix, node.bare.tokens, node.bare.digest]
+    shape = [node.calls, node.results, node.joins, bound]
+    return dump(shape) if any(shape) else ""
+
+
+def load(session: Session) -> Log:
+    log = Log()
+    columns = ("item", "kind", "tokens", "digest", "follows", "written", "shape")
+    rows = session.messages.order_by("item").values_list(*columns)
+    for item, kind, size, digest, follows, written, shape in rows:
+        node = Node(item, KINDS[kind], size, digest, follows)
+        if shape:
+            calls, results, node.joins, bound = json.loads(shape)
+            node.calls, node.results = calls or (), results or ()
+            if bound:
+                node.prefix = bound[0]
+                _add_twin(node, *bound[1:])
+        log.add(node, written=written)
+    for item, items in session.edits.exclude(node=None).values_list("node", "items"):
+        log.nodes[item or 0].covers = unpack(items)
+    return log
+
+
+def bodies(session: Session, nodes: Sequence[Node]) -> list[Json]:
+    """The messages of these nodes, in the session's format."""
+    items = [node.item for node in nodes]
+    found: dict[int, str] = {}
+    for start in range(0, len(items), BATCH):
+        batch = session.messages.filter(item__in=items[start : start + BATCH])
+        found.update(batch.values_list("item", "body"))
+    if len(found) < len(set(items)):
+        raise NotFoundError(_("This session has been deleted."))
+    messages = [json.loads(found[item]) for item in items]
+    strip = FORMATS[session.format].without_reasoning
+    return [(n.id < 0 and strip(m)) or m for n, m in zip(nodes, messages, strict=True)]
+
+
+def entries(session: Session, nodes: Sequence[Node]) -> list[Entry]:
+    messages = bodies(session, nodes)
+    return [Entry(n, read(session, m)) for n, m in zip(nodes, messages, strict=True)]
+
+
+def containing(session: Session, text: str) -> QuerySet[Message]:
+    """Every message that the session ever had with this text in it, oldest first."""
+    messages = session.messages.order_by("item")
+    return messages.filter(body__icontains=dump(text)[1:-1]) if text else messages
+
+
+def written_elsewhere(session: Session) -> dict[int, Kind]:
+    """Our messages in the owner's other sessions, which a forked history brings along."""
+    ours = Message.objects.filter(written=True, kind__in=(Kind.SUMMARY, Kind.INJECTION))
+    rows = ours.filter(session__owner_id=session.owner_id).values_list("digest", "kind")
+    return {digest: KINDS[kind] for digest, kind in rows}

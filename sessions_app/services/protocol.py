@@ -1,0 +1,88 @@
+"""What a hook and the server say to each other in a step. See docs/hook-protocol.md."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeInt
+
+from sessions_app.engine.text import storable
+from sessions_app.formats import FORMATS
+
+Json = dict[str, Any]
+Run = tuple[NonNegativeInt, NonNegativeInt]
+Text = Annotated[str, AfterValidator(storable)]
+Tokens = Annotated[int, Field(gt=0, le=10**9)]
+
+
+def _known_format(name: str) -> str:
+    if name not in FORMATS:
+        raise ValueError(f"the formats are {', '.join(FORMATS)}")
+    return name
+
+
+FormatName = Annotated[str, AfterValidator(_known_format)]
+
+
+class About(BaseModel):
+    """Facts about the session. One that is left out keeps its value."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    title: Text = Field("", max_length=200)
+    project: Text = Field("", max_length=4096, description="The working directory.")
+    parent: Text = Field("", max_length=200, description="For a subagent, its parent's id.")
+    harness: Text = Field("", max_length=100)
+    model: Text = Field("", max_length=200)
+    window: Tokens | None = None
+    compacts_at: Tokens | None = Field(None, description="Where the harness compacts by itself.")
+    lends_model: bool = Field(default=False, description="The hook runs summary jobs.")
+
+
+class Hook(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: FormatName
+    writer: Text = Field(min_length=1, max_length=64, description="Random, one per client.")
+    phase: Literal["request", "turn_end", "sync"] = Field(
+        "request", description="Edits land only before a request."
+    )
+    revision: NonNegativeInt | None = Field(None, description="From the last answer, if any.")
+    base: Literal["history", "request"] | None = Field(
+        None, description="The list that runs refer to: as last given, or with its splices applied."
+    )
+    messages: list[Annotated[Json | Run, Field(union_mode="left_to_right")]] = Field(
+        description="The whole history: messages, and [start, stop] runs of the base."
+    )
+    system: str | list[Any] | None = Field(None, description="Only when it has changed.")
+    tools: list[Any] | None = Field(None, description="Only when they have changed.")
+    usage: Json | None = Field(None, description="The provider's figures for the newest reply.")
+    about: About | None = None
+
+
+class Splice(BaseModel):
+    start: int
+    stop: int
+    messages: list[Json]
+
+
+class LentJob(BaseModel):
+    id: int
+    system: str
+    prompt: str
+    max_tokens: int
+    timeout: float
+
+
+class Answer(BaseModel):
+    revision: int
+    splices: list[Splice] | None = Field(
+        description="They turn the history into the request. Null: the same as last time."
+    )
+    pending: float = Field(0, description="Seconds that a summary may still take; ask again.")
+    confirm: bool = Field(default=False, description="Edits landed; confirm with a sync step.")
+    jobs: list[LentJob] = []
+
+
+class JobResult(BaseModel):
+    text: Text = ""
+    error: Text = ""
+    usage: Json | None = None

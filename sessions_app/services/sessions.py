@@ -1,0 +1,58 @@
+"""Finding, naming and deleting sessions."""
+
+import re
+from collections.abc import Iterable
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.text import gist
+from sessions_app.formats import Json
+from sessions_app.models import Injection, Pin, Record, Session
+
+from . import db, log
+from . import state as states
+from .errors import NotFoundError, RefusedError
+
+KEY = re.compile(r"(?!\.{1,2}\Z)[^/\x00-\x1f\x7f]{1,200}")
+
+
+def of_owner(owner: User) -> QuerySet[Session]:
+    return Session.objects.filter(owner=owner).order_by("-last_seen")
+
+
+def get(owner: User, key: str) -> Session:
+    session = of_owner(owner).filter(key=key).first() if KEY.fullmatch(key) else None
+    if session is None:
+        raise NotFoundError(_("There is no session “{id}”.").format(id=key))
+    return session
+
+
+def create(owner: User, key: str, *, format: str) -> Session:
+    if not KEY.fullmatch(key):
+        raise RefusedError("A session id has 1 to 200 characters, none of them a slash or control.")
+    session = Session.objects.create(owner=owner, key=key, format=format)
+    Injection.objects.create(session=session)
+    return session
+
+
+def title_from(session: Session, new: Iterable[tuple[Node, Json]]) -> str:
+    """The start of the person's first request."""
+    requests = (message for node, message in new if node.kind is Kind.PERSON)
+    return next((gist(log.read(session, message).words, 80) for message in requests), "")
+
+
+def delete(session: Session) -> None:
+    """Erase the session and its subagents, messages and all. Their pins stay."""
+    family = Session.objects.filter(Q(pk=session.pk) | Q(parent=session.key), owner=session.owner)
+    with states.locked(session.owner_id, session.key), db.erasing():
+        for member in family:
+            Pin.objects.filter(record__session=member).update(home=str(member))
+            member.records.filter(pin=None).delete()
+            Record.objects.filter(session=member).update(items=[])
+            states.forget(member.pk)
+        family.delete()
+        db.announce(session.owner_id)

@@ -1,0 +1,196 @@
+"""A session in memory, cached by revision, so that a step costs what is new."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.injection import Block, Line
+from sessions_app.engine.matching import Log
+from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.splices import Splice, diff
+from sessions_app.engine.tokens import Meter
+from sessions_app.engine.view import Layout, View, roll
+from sessions_app.formats import FORMATS, Json
+from sessions_app.models import Edit, Injection, Session
+
+from . import log, settings
+from .errors import NotFoundError
+
+CACHED_SESSIONS = 64
+
+
+@dataclass
+class State:
+    session: Session
+    settings: settings.Settings
+    log: Log = field(default_factory=Log)
+    history: list[Node] = field(default_factory=list)  # the list that the harness holds
+    branch: list[Node] = field(default_factory=list)  # the items behind that list
+    live: set[int] = field(default_factory=set)  # their ids
+    edits: list[Node] = field(default_factory=list)  # those in force
+    blocks: list[Block] = field(default_factory=list)
+    view: View = field(default_factory=View)
+    splices: list[Splice] = field(default_factory=list)  # from the history to the view
+    unconfirmed: bool = False  # an edit waits for the harness's word
+    check_edits: bool = True
+    check_injection: bool = True
+    injection_full: bool = False
+
+    @property
+    def meter(self) -> Meter:
+        return Meter(**self.session.meter)
+
+    @property
+    def tokens(self) -> int:
+        return self.meter.correct(self.view.tokens)
+
+    @property
+    def preamble(self) -> list[Node]:
+        """The tool schemas and system prompt, where they travel apart from the messages."""
+        items = (self.session.tools_item, self.session.system_item)
+        return [self.log.nodes[item] for item in items if item]
+
+    @property
+    def sent(self) -> list[Node]:
+        """The part of the view that the model has had; the rest has arrived since."""
+        nodes = self.view.nodes
+        for position in reversed(range(len(nodes))):
+            node = nodes[position]
+            if node.kind is Kind.INJECTION or self.session.handed in (node.covers or [node.id]):
+                return nodes[: position + 1]
+        return []
+
+    def render(
+        self,
+        *,
+        edits: Iterable[Node] | None = None,
+        blocks: Iterable[Block] | None = None,
+        layout: Layout | None = None,
+    ) -> View:
+        """The view under these edits and blocks, by default those in force."""
+        form = FORMATS[self.session.format]
+        start = View(binds=form.binds_reasoning(self.session.model))
+        start.tokens = total_tokens(self.preamble)
+        for node in self.preamble:
+            start.prefix = roll(start.prefix, node)
+        return (layout or Layout(self.branch)).render(
+            self.edits if edits is None else edits,
+            self.blocks if blocks is None else blocks,
+            self.log.nodes,
+            start,
+        )
+
+    def refresh(self, layout: Layout | None = None) -> None:
+        self.view = self.render(layout=layout)
+        self.splices = diff(self.history, self.view.nodes)
+
+    def replace_history(self, nodes: list[Node]) -> None:
+        self.history = nodes
+        self.branch = unfold(nodes, self.log.nodes)
+        self.live = set(ids(self.branch))
+        self.check_injection = True
+        self.refresh()
+
+    def append(self, nodes: list[Node]) -> None:
+        quick = self.view.can_append(nodes) and not any(n.kind is Kind.INJECTION for n in nodes)
+        items = unfold(nodes, self.log.nodes)
+        self.history += nodes
+        self.branch += items
+        self.live.update(ids(items))
+        if not quick:
+            self.refresh()
+            return
+        length = len(self.view.nodes)
+        self.view.extend(items)
+        if self.view.nodes[length:] != nodes:
+            self.splices = diff(self.history, self.view.nodes)
+
+    def write(self, message: Json, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
+        """Log a message that is not the harness's."""
+        digest = FORMATS[self.session.format].digest(message)
+        node = log.describe(self.session, message, item=self.log.last_id + 1, digest=digest)
+        node.kind, node.covers = kind, covers
+        log.store(self.session, [(node, message)], written=True)
+        self.log.add(node, written=True)
+        return node
+
+    def write_text(self, text: str, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
+        return self.write(FORMATS[self.session.format].write(text), kind, covers=covers)
+
+
+def replay(steps: Iterable[list[list[Any]]]) -> list[int]:
+    """The list of ids that these stored splices lead to."""
+    result: list[int] = []
+    for splices in steps:
+        for start, stop, runs in reversed(splices):
+            result[start:stop] = unpack(runs)
+    return result
+
+
+def _load(session: Session) -> State:
+    state = State(session, settings.of_session(session), log.load(session))
+    for item, status in session.edits.filter(in_force=True).values_list("node", "status"):
+        state.edits.append(state.log.nodes[item or 0])
+        state.unconfirmed |= status == Edit.Status.RUNNING
+    for stored in Injection.objects.filter(session=session).values_list("blocks", flat=True):
+        state.blocks = [Block(n, at, [Line(*line) for line in lines]) for n, at, lines in stored]
+    history = replay(session.steps.values_list("history", flat=True))
+    state.replace_history([state.log.nodes[item] for item in history])
+    return state
+
+
+_guard = threading.Lock()
+_locks: WeakValueDictionary[tuple[int, str], Any] = WeakValueDictionary()
+_cache: OrderedDict[int, State] = OrderedDict()
+
+
+@contextmanager
+def locked(owner_id: int, key: str) -> Iterator[None]:
+    """One thread at a time per session. Take this before `db.writing`, never within it."""
+    with _guard:
+        lock = _locks.setdefault((owner_id, key), threading.RLock())
+    with lock:
+        yield
+
+
+def current(session: Session) -> State:
+    """The state for a row that was just read under the session's lock."""
+    with _guard:
+        state = _cache.pop(session.pk, None)
+    if state is None or _version(state.session) != _version(session):
+        state = _load(session)
+    elif state.session.changes != session.changes:
+        state.settings = settings.of_session(session)
+        state.check_edits = state.check_injection = True
+    state.session = session
+    with _guard:
+        _cache[session.pk] = state
+        while len(_cache) > CACHED_SESSIONS:
+            _cache.popitem(last=False)
+    return state
+
+
+def _version(session: Session) -> tuple[object, ...]:
+    return session.created, session.revision
+
+
+def forget(session_pk: int) -> None:
+    with _guard:
+        _cache.pop(session_pk, None)
+
+
+@contextmanager
+def opened(session: Session) -> Iterator[State]:
+    """The session's present state, which no step changes while it is open."""
+    with locked(session.owner_id, session.key):
+        fresh = Session.objects.filter(pk=session.pk).first()
+        if fresh is None:
+            raise NotFoundError(_("This session has been deleted."))
+        yield current(fresh)

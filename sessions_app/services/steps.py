@@ -1,0 +1,171 @@
+"""A step: store what is new, land the queue, inject, and answer with splices."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from sessions_app.engine import pairing
+from sessions_app.engine.nodes import Node, ids, pack, total_tokens
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.splices import Splice, diff
+from sessions_app.formats import Json, usage
+from sessions_app.formats.base import unmarked
+from sessions_app.models import Session, Step
+
+from . import db, history, landing, log, protocol, sessions, summaries, turns
+from . import state as states
+from .errors import ConflictError, DisplacedError, ResyncError
+from .protocol import Answer, Hook
+from .state import State
+
+# A writer that has been silent this long no longer keeps an earlier one out.
+ABANDONED_AFTER = timedelta(minutes=10)
+
+
+def step(owner: User, key: str, hook: Hook) -> Answer:
+    with states.locked(owner.pk, key):
+        session = Session.objects.filter(owner_id=owner.pk, key=key).first()
+        _admit(session, hook)
+        if session is not None:
+            return _attempt(states.current(session), hook)
+        # One transaction, so that a refused first step leaves no session behind.
+        with db.writing():
+            return _attempt(states.current(sessions.create(owner, key, format=hook.format)), hook)
+
+
+def _admit(session: Session | None, hook: Hook) -> None:
+    if session and session.format != hook.format:
+        raise ConflictError(
+            f"This session is in the {session.format} format; use another id for {hook.format}."
+        )
+    if session and hook.revision is not None and session.writer != hook.writer:
+        if timezone.now() - session.last_seen < ABANDONED_AFTER:
+            raise DisplacedError("Another client has taken over this session.")
+        if hook.base:
+            raise ResyncError("Another client wrote to this session; send the whole history.")
+    if hook.base and (session is None or session.revision != hook.revision):
+        raise ResyncError("The server is at another revision; send the whole history.")
+
+
+def _attempt(state: State, hook: Hook) -> Answer:
+    session_pk = state.session.pk
+    try:
+        with db.writing():
+            return _step(state, hook)
+    except BaseException:
+        # The transaction is rolled back, and the copy in memory must not outlive it.
+        states.forget(session_pk)
+        raise
+
+
+def _step(state: State, hook: Hook) -> Answer:
+    session = state.session
+    stored = vars(session).copy()
+    was_history, was_view, was_splices = Mark(state.history), Mark(state.view.nodes), state.splices
+    if state.unconfirmed and hook.base:
+        landing.confirm(state)
+    arrival, reported = _take_in(state, hook)
+    turns.record(state, arrived=[node for node, _ in arrival.new], ended=hook.phase == "turn_end")
+    unplanned = state.view
+    pending = landing.land(state) if hook.phase == "request" else 0
+    sent = hook.phase == "request" and not pending
+    if sent and state.branch:
+        session.handed = state.branch[-1].id
+    step = Step(session=session, sent=sent, rewrote=state.view is not unplanned, usage=reported)
+    step.history, step.view = was_history.changes(state.history), was_view.changes(state.view.nodes)
+    _save(state, step, stored)
+    same = hook.base == "history" and state.splices is was_splices
+    return Answer(
+        revision=session.revision,
+        splices=None if same else _ready_made(session, state.splices),
+        pending=pending,
+        confirm=state.unconfirmed,
+        jobs=summaries.lend(session) if session.lends_model else [],
+    )
+
+
+def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
+    session = state.session
+    prefix = None if _answer_may_be_lost(session, hook) else state.view.prefix
+    model, first = session.model, not state.history
+    session.writer = hook.writer
+    for name, value in hook.about.model_dump(exclude_unset=True).items() if hook.about else ():
+        setattr(session, name, value)
+    if history.set_preamble(state, hook) or session.model != model:
+        # The hook's runs refer to the view as it was, so read them before it changes.
+        arrival = history.read(state, hook)
+        history.store(state, arrival, prefix=state.render().prefix if first else prefix)
+        state.replace_history(arrival.base[: arrival.kept] + arrival.tail)
+    else:
+        arrival = history.read(state, hook)
+        history.store(state, arrival, prefix=prefix)
+        history.adopt(state, arrival)
+    if not session.title:
+        session.title = sessions.title_from(session, arrival.new)
+    return arrival, _measure(state, hook.usage) if hook.usage else None
+
+
+def _answer_may_be_lost(session: Session, hook: Hook) -> bool:
+    """If so, we cannot tell what request the new replies were made under."""
+    if hook.base:
+        return False
+    known = session.revision - 1 if hook.revision is None else hook.revision
+    return session.steps.filter(revision__gt=known, rewrote=True).exists()
+
+
+def _measure(state: State, figures: Json) -> Json | None:
+    """Correct the meter by the size of the request that led to the newest reply."""
+    nodes, reported = state.view.nodes, usage.read(figures)
+    start = pairing.newest(nodes, Kind.ASSISTANT)
+    if reported is None or start is None or nodes[start].item == state.meter.reply:
+        return None
+    reply = nodes[start].item
+    while start and nodes[start].joins and nodes[start - 1].joins:
+        start -= 1
+    estimated = state.view.tokens - total_tokens(nodes[start:])
+    meter = state.meter.measure(reply=reply, reported=reported.prompt, estimated=estimated)
+    state.session.meter = asdict(meter)
+    return asdict(reported) | {"estimated": estimated}
+
+
+class Mark:
+    """Remembers a list that will either grow in place or be replaced."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes, self.length = nodes, len(nodes)
+
+    def changes(self, now: list[Node]) -> list[list[Any]]:
+        if now is self.nodes:
+            splices = [Splice(self.length, self.length, now[self.length :])]
+        else:
+            splices = diff(self.nodes[: self.length], now)
+        return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]
+
+
+def _save(state: State, step: Step, stored: dict[str, Any]) -> None:
+    session = state.session
+    session.length, session.tokens = len(state.view.nodes), state.tokens
+    if step.sent or step.history or step.view or _changed(session, stored):
+        session.revision += 1
+        step.revision, step.tokens = session.revision, session.tokens
+        step.system_item, step.tools_item = session.system_item, session.tools_item
+        step.save(force_insert=True)
+    seen = {"last_seen": step.at}
+    if not Session.objects.filter(pk=session.pk).update(**_changed(session, stored) | seen):
+        raise ResyncError("This session has been deleted; send the whole history.")
+    db.announce(session.owner_id, session.key)
+
+
+def _changed(session: Session, stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: now for name, was in stored.items() if (now := vars(session)[name]) != was}
+
+
+def _ready_made(session: Session, splices: list[Splice]) -> list[protocol.Splice]:
+    messages = iter(log.bodies(session, [node for splice in splices for node in splice.nodes]))
+    return [
+        protocol.Splice(start=start, stop=stop, messages=[unmarked(next(messages)) for _ in nodes])
+        for start, stop, nodes in splices
+    ]
