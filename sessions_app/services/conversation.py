@@ -1,7 +1,7 @@
 """Reading a session: the view, the log behind it, past requests and the token meter."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -91,6 +91,18 @@ def page(session: Session, *, offset: int = 0, limit: int | None = None) -> Page
         row.position, row.arrived = position, position > sent
         row.queued = queued.get((node.covers or [node.id])[0])
     return result
+
+
+def positions(session: Session, items: Collection[int]) -> dict[int, int]:
+    """Where each of these messages now stands in the view, or the summary that has taken it."""
+    wanted = set(items)
+    with states.opened(session) as state:
+        shown = list(enumerate(state.view.nodes, 1))
+    found = {node.item: position for position, node in shown if node.item in wanted}
+    for position, node in shown:
+        if node.covers:
+            found |= dict.fromkeys(wanted.intersection(node.covers), position)
+    return found
 
 
 def message(session: Session, item: int) -> Row:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Node
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.text import gist
+from sessions_app.engine.text import gist, storable
 from sessions_app.formats import Json
 from sessions_app.models import Injection, Pin, Record, Session
 
@@ -20,8 +20,12 @@ from .errors import NotFoundError, RefusedError
 KEY = re.compile(r"(?!\.{1,2}\Z)[^/\x00-\x1f\x7f]{1,200}")
 
 
-def of_owner(owner: User) -> QuerySet[Session]:
-    return Session.objects.filter(owner=owner).order_by("-last_seen")
+def of_owner(owner: User, *, search: str = "") -> QuerySet[Session]:
+    found = Session.objects.filter(owner=owner).order_by("-last_seen")
+    for word in storable(search).split():
+        named = Q(title__icontains=word) | Q(key__icontains=word)
+        found = found.filter(named | Q(project__icontains=word))
+    return found
 
 
 def get(owner: User, key: str) -> Session:
