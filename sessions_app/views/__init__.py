@@ -1,0 +1,1 @@
+"""The dashboard. A view parses a request, calls a service and renders; urls.py is the map."""

@@ -1,0 +1,109 @@
+"""Previewing, queueing, opening, cancelling and undoing folds."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from sessions_app.models import Edit, Session
+from sessions_app.services import conversation, folds
+from sessions_app.services.errors import OverflowWarningError, RefusedError
+
+from . import lines
+from .http import ACTOR, Context, changed, flag, number, rejected, view
+
+ORIGINALS_AT_ONCE = 100
+
+
+@view("GET")
+def preview(request: HttpRequest, session: Session) -> HttpResponse:
+    first, last = number(request.GET, "first"), number(request.GET, "last")
+    context = {"first": first, "last": last}
+    return render(request, "folds/_preview.html", _previewed(session, first, last) | context)
+
+
+@view("GET")
+def compact(request: HttpRequest, session: Session) -> HttpResponse:
+    """Compact only proposes its range; the person confirms it like any other."""
+    first, last = folds.oldest_useful(session)
+    context = {"first": first, "last": last, "compact": True}
+    return render(request, "folds/_preview.html", _previewed(session, first, last) | context)
+
+
+@view("POST")
+def figures(request: HttpRequest, session: Session) -> HttpResponse:
+    return render(request, "folds/_figures.html", _previewed(session, **_asked(request)))
+
+
+def _previewed(session: Session, first: int, last: int, summary: str = "") -> Context:
+    """That a range cannot be folded is an answer to show, not a failed request."""
+    try:
+        found = folds.preview(session, first=first, last=last, summary=summary)
+    except RefusedError as error:
+        return {"session": session, "errors": error.fields, "problem": str(error)}
+    return {"session": session, "preview": found}
+
+
+def _asked(request: HttpRequest) -> dict[str, Any]:
+    summary, proposed = (request.POST.get(name, "") for name in ("summary", "proposed"))
+    return {
+        "first": number(request.POST, "first"),
+        "last": number(request.POST, "last"),
+        # Left as proposed, it is not the person's text, and a model may still improve on it.
+        "summary": "" if summary.split() == proposed.split() else summary,
+    }
+
+
+@view("POST")
+def queue(request: HttpRequest, session: Session) -> HttpResponse:
+    asked = _asked(request)
+    source = Edit.Source.COMPACT if flag(request.POST, "compact") else Edit.Source.RANGE
+    try:
+        folds.queue(session, **asked, actor=ACTOR, source=source)
+    except RefusedError as error:
+        return rejected(request, "folds/_figures.html", {"session": session}, error)
+    return changed(_("Fold queued. It applies at the next step."))
+
+
+@view("GET")
+def detail(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+    edit = folds.get(session, edit_id)
+    return render_fold(request, edit, summary=edit.summary)
+
+
+def render_fold(request: HttpRequest, edit: Edit, *, summary: str) -> HttpResponse:
+    return render(request, "folds/_detail.html", _originals(edit, 0) | {"summary": summary})
+
+
+@view("GET")
+def card(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+    context = {"session": session, "edit": folds.get(session, edit_id), "opened": True}
+    return render(request, "folds/_card.html", context)
+
+
+@view("GET")
+def originals(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+    context = _originals(folds.get(session, edit_id), number(request.GET, "offset", 0))
+    return render(request, "folds/_originals.html", context)
+
+
+def _originals(edit: Edit, offset: int) -> Context:
+    page = conversation.originals(edit, offset=offset, limit=ORIGINALS_AT_ONCE)
+    context = {"session": edit.session, "edit": edit, "lines": lines.of(page.rows)}
+    return context | {"count": page.count, "stop": offset + ORIGINALS_AT_ONCE}
+
+
+@view("POST")
+def cancel(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+    folds.cancel(folds.get(session, edit_id))
+    return changed(_("Fold cancelled."))
+
+
+@view("POST")
+def undo(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+    try:
+        folds.undo(folds.get(session, edit_id), force=flag(request.POST, "force"))
+    except OverflowWarningError as warning:
+        return render(request, "folds/_overflow.html", {"warning": str(warning)})
+    return changed(_("Undone. The messages return at the next step."))

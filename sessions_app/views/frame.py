@@ -1,0 +1,30 @@
+"""What surrounds a page: the sidebar, and on a session's tabs its meter and counts."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from sessions_app.models import Session
+from sessions_app.services import conversation, demo, pins, sessions
+
+from .http import Context, owner
+
+RECENT_SESSIONS = 30
+
+
+def render_page(request: HttpRequest, template: str, context: Context) -> HttpResponse:
+    sidebar = {
+        "recent": sessions.of_owner(owner(request)).filter(parent="")[:RECENT_SESSIONS],
+        "pin_count": pins.of_owner(owner(request)).count(),
+    }
+    return render(request, template, sidebar | context)
+
+
+def render_tab(request: HttpRequest, session: Session, tab: str, context: Context) -> HttpResponse:
+    header = {
+        "session": session,
+        "tab": tab,
+        "meter": conversation.meter(session),
+        "record_count": session.records.count(),
+        "demo": demo.progress(session) if demo.is_demo(session) else None,
+    }
+    return render_page(request, f"{tab}/tab.html", header | context)

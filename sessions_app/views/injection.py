@@ -1,0 +1,32 @@
+"""The Injection tab."""
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from sessions_app.models import Session
+from sessions_app.services import injection
+from sessions_app.services.errors import InvalidFieldsError, RefusedError
+
+from .frame import render_tab
+from .http import changed, owner, rejected, view
+from .settings import SettingsForm
+
+
+@view("GET")
+def tab(request: HttpRequest, session: Session) -> HttpResponse:
+    preview = injection.preview(session)
+    form = SettingsForm(owner(request), session)
+    context = {"preview": preview, "text": preview.text, "form": form}
+    return render_tab(request, session, "injection", context)
+
+
+@view("POST")
+def save_text(request: HttpRequest, session: Session) -> HttpResponse:
+    text = request.POST.get("text")
+    if text is None:
+        raise RefusedError(_("“text” is missing."))
+    try:
+        injection.set_text(session, text)
+    except InvalidFieldsError as error:
+        return rejected(request, "injection/_text.html", {"session": session, "text": text}, error)
+    return changed(_("Saved. It applies at the next step."))

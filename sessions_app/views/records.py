@@ -1,0 +1,108 @@
+"""The Records tab."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from sessions_app.models import Session
+from sessions_app.services import folds, injection, records
+from sessions_app.services.errors import InvalidFieldsError, RefusedError
+
+from . import ranked
+from .frame import render_tab
+from .http import ACTOR, Context, changed, flag, number, owner, rejected, view
+
+SHOWN = 200
+
+
+@view("GET")
+def tab(request: HttpRequest, session: Session) -> HttpResponse:
+    query, limit = request.GET.get("q", ""), number(request.GET, "limit", SHOWN)
+    found = records.of_session(session, search=query)
+    shown, preview = list(found[:limit]), injection.preview(session)
+    entries = ranked.entries(shown, session.records.values_list("id", flat=True), preview)
+    ranges = records.ranges(session, shown)
+    for entry in entries:
+        entry.range = ranges.get(entry.record.pk)
+    context = {
+        "entries": entries,
+        "has_line": ranked.draw_line(entries),
+        "query": query,
+        "found": found.count(),
+        "next_limit": limit + SHOWN,
+    }
+    return render_tab(request, session, "records", context)
+
+
+@view("GET", "POST")
+def create(request: HttpRequest, session: Session) -> HttpResponse:
+    context = {"session": session, "typed": _typed(request)}
+    if request.method == "GET":
+        return render(request, "records/_create.html", context)
+    try:
+        records.create(session, **_typed(request))
+    except InvalidFieldsError as error:
+        return rejected(request, "records/_create.html", context, error)
+    return changed(_("Record added at the bottom of the list."))
+
+
+@view("GET", "POST")
+def edit(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
+    record = records.get(session, record_id)
+    context = {"session": session, "record": record}
+    if request.method == "GET":
+        return render(request, "records/_edit.html", context | {"typed": record})
+    try:
+        records.update(record, **_typed(request))
+    except InvalidFieldsError as error:
+        return rejected(request, "records/_edit.html", context | {"typed": _typed(request)}, error)
+    return changed()
+
+
+def _typed(request: HttpRequest) -> dict[str, str]:
+    return {name: request.POST.get(name, "") for name in ("summary", "description")}
+
+
+@view("POST")
+def move(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
+    neighbour, after = number(request.POST, "neighbour"), flag(request.POST, "after")
+    records.move(session, record_id, neighbour=neighbour, after=after)
+    return changed()
+
+
+@view("GET", "POST")
+def delete(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
+    record = records.get(session, record_id)
+    if request.method == "GET":
+        context = {"session": session, "record": record}
+        found = records.ranges(session, [record]).get(record.pk)
+        return render(request, "records/_delete.html", context | _fold_offer(session, found))
+    if flag(request.POST, "fold"):
+        records.delete_and_fold(session, record, actor=ACTOR)
+        return changed(_("Record deleted. Its fold applies at the next step."))
+    records.delete(record)
+    return changed(_("Record deleted."))
+
+
+def _fold_offer(session: Session, found: records.Range | None) -> Context:
+    if found is None:
+        return {}
+    try:
+        return {"preview": folds.preview(session, first=found.first, last=found.last)}
+    except RefusedError as error:
+        return {"problem": str(error)}
+
+
+@view("GET", "POST")
+def clear(request: HttpRequest, session: Session | None = None) -> HttpResponse:
+    """Clear one session's records or, having asked a second time, every session's."""
+    with_pins = flag(request.POST, "pins")
+    if request.method == "POST" and (session or flag(request.POST, "sure")):
+        gone = records.clear(owner(request), session, pins=with_pins)
+        count = gone.records + gone.pins
+        message = ngettext("{count} record removed.", "{count} records removed.", count)
+        return changed(message.format(count=count))
+    template = "records/_clear.html" if request.method == "GET" else "records/_clear_again.html"
+    counts = records.counts(owner(request), session)
+    return render(request, template, {"session": session, "counts": counts, "pins": with_pins})

@@ -1,0 +1,101 @@
+"""The settings form: for all sessions, or for one that overrides them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from sessions_app.models import Session
+from sessions_app.services import settings
+from sessions_app.services.errors import InvalidFieldsError
+from sessions_app.services.settings import Settings
+
+from .frame import render_page
+from .http import changed, owner, rejected, view
+
+# The settings declared after this one are rarely needed, so they start folded away.
+LAST_COMMON = "summarize"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    title: str
+    description: str
+    is_switch: bool
+    value: str
+    inherited: str
+    overridden: bool
+    error: str
+
+
+class SettingsForm:
+    """Shows the values in effect. Only those that the person changes become overrides."""
+
+    def __init__(self, user: User, session: Session | None) -> None:
+        self.inherited = _as_text(settings.of_owner(user) if session else Settings())
+        self.current = _as_text(
+            settings.of_session(session) if session else settings.of_owner(user)
+        )
+        self.overrides = session.settings if session else settings.global_overrides(user.pk)
+        self.typed: dict[str, str] = {}
+        self.errors: Mapping[str, str] = {}
+
+    def read(self, posted: Mapping[str, object]) -> dict[str, str | None]:
+        """The patch that the person asks for. None lets a setting inherit again."""
+        self.typed = {name: str(posted[name]).strip() for name in self.current if name in posted}
+        return {
+            name: None if text in ("", self.inherited[name]) else text
+            for name, text in self.typed.items()
+            if text != self.current[name]
+        }
+
+    @property
+    def groups(self) -> tuple[list[Field], list[Field]]:
+        """The common fields, and the rest."""
+        fields = [self._field(name) for name in self.current]
+        split = list(self.current).index(LAST_COMMON) + 1
+        return fields[:split], fields[split:]
+
+    @property
+    def has_buried_error(self) -> bool:
+        return any(field.error for field in self.groups[1])
+
+    def _field(self, name: str) -> Field:
+        declared = Settings.model_fields[name]
+        return Field(
+            name=name,
+            title=_(declared.title or name),
+            description=_(declared.description or name),
+            is_switch=declared.annotation is bool,
+            value=self.typed.get(name, self.current[name]),
+            inherited=self.inherited[name],
+            overridden=name in self.overrides,
+            error=self.errors.get(name, ""),
+        )
+
+
+def _as_text(values: Settings) -> dict[str, str]:
+    return {name: "" if value is None else str(value).lower() for name, value in values}
+
+
+@view("GET")
+def page(request: HttpRequest) -> HttpResponse:
+    return render_page(request, "settings/page.html", {"form": SettingsForm(owner(request), None)})
+
+
+@view("POST")
+def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
+    form = SettingsForm(owner(request), session)
+    patch = form.read(request.POST)
+    try:
+        if session:
+            settings.update_session(session, patch)
+        else:
+            settings.update_global(owner(request), patch)
+    except InvalidFieldsError as error:
+        form.errors = error.fields
+        return rejected(request, "settings/_form.html", {"session": session, "form": form}, error)
+    return changed(_("Saved. It applies at the next step."))

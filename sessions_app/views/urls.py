@@ -1,0 +1,63 @@
+from django.urls import URLPattern, URLResolver, include, path
+from django.views.generic import RedirectView
+
+from . import conversation, demo, folds, injection, pins, record_files, records, sessions, settings
+
+record_patterns = [
+    path("", records.tab, name="records"),
+    path("new/", records.create, name="create-record"),
+    path("clear/", records.clear, name="clear-records"),
+    path("import/", record_files.upload, name="import-records"),
+    path("export.md", record_files.download, {"extension": "md"}, name="export-md"),
+    path("export.json", record_files.download, {"extension": "json"}, name="export-json"),
+    path("<int:record_id>/edit/", records.edit, name="edit-record"),
+    path("<int:record_id>/move/", records.move, name="move-record"),
+    path("<int:record_id>/delete/", records.delete, name="delete-record"),
+    path("<int:record_id>/pin/", pins.pin, name="pin"),
+]
+
+fold_patterns = [
+    path("", folds.queue, name="queue-fold"),
+    path("preview/", folds.preview, name="preview-fold"),
+    path("compact/", folds.compact, name="compact"),
+    path("figures/", folds.figures, name="fold-figures"),
+    path("<int:edit_id>/", folds.detail, name="fold"),
+    path("<int:edit_id>/card/", folds.card, name="fold-card"),
+    path("<int:edit_id>/originals/", folds.originals, name="fold-originals"),
+    path("<int:edit_id>/cancel/", folds.cancel, name="cancel-fold"),
+    path("<int:edit_id>/undo/", folds.undo, name="undo-fold"),
+]
+
+session_patterns: list[URLPattern | URLResolver] = [
+    path("", records.tab, name="session"),
+    path("delete/", sessions.delete, name="delete-session"),
+    path("records/", include(record_patterns)),
+    path("conversation/", conversation.tab, name="conversation"),
+    path("message/", conversation.message, name="message"),
+    path("message/<int:item>.json", conversation.raw, name="raw-message"),
+    path("message/<int:item>/parts/", conversation.parts, name="message-parts"),
+    path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
+    path("folds/", include(fold_patterns)),
+    path("injection/", injection.tab, name="injection"),
+    path("injection/text/", injection.save_text, name="save-text"),
+    path("settings/", settings.save, name="save-settings"),
+    path("pins/", pins.listing, name="pins"),
+    path("pins/<int:record_id>/room/", pins.make_room, name="make-room"),
+    path("demo-step/", demo.run_step, name="demo-step"),
+]
+
+# Where a name appears twice, reversing it with a session's key gives that session's address.
+urlpatterns = [
+    path("", sessions.home, name="home"),
+    path("connect/", sessions.connect, name="connect"),
+    path("demo/", demo.start, name="start-demo"),
+    path("pins/", pins.listing, name="pins"),
+    path("pins/<int:record_id>/unpin/", pins.unpin, name="unpin"),
+    path("pins/<int:record_id>/limit/", pins.limit, name="limit-pin"),
+    path("pins/<int:record_id>/move/", pins.move, name="move-pin"),
+    path("records/clear/", records.clear, name="clear-records"),
+    path("settings/", settings.page, name="settings"),
+    path("settings/save/", settings.save, name="save-settings"),
+    path("sessions/", RedirectView.as_view(pattern_name="home")),
+    path("sessions/<str:key>/", include(session_patterns)),
+]

@@ -1,0 +1,2 @@
+import "./gestures.js";
+import "./highlight.js";

@@ -1,0 +1,37 @@
+// Bring part of the page up to date without disturbing what the person is doing in it.
+
+// The server never sends these: they hold what the person opened and what scripts measured.
+const BROWSER_ATTRIBUTES = new Set(["open", "style"]);
+
+const isKept = (node) => node.hasAttribute?.("data-keep");
+
+function isHalfTyped(field) {
+  if (field.matches("[type=checkbox]")) return field.checked !== field.defaultChecked;
+  return field.matches("input, textarea") && field.value !== field.defaultValue;
+}
+
+const callbacks = {
+  beforeNodeMorphed: (node) => !isKept(node) && !(node instanceof Element && isHalfTyped(node)),
+  beforeNodeRemoved: (node) => !isKept(node),
+  beforeAttributeUpdated: (name) => !BROWSER_ATTRIBUTES.has(name),
+};
+
+/** Make the children of `target` match those of `fresh`, leaving [data-keep] elements alone. */
+export function morph(target, fresh) {
+  const focused = document.activeElement;
+  document.dispatchEvent(new Event("page:morphing"));
+  Idiomorph.morph(target, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks });
+  htmx.process(target);
+  // An element that was moved has lost the focus.
+  if (focused.isConnected) focused.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("page:morphed"));
+}
+
+/** Hand a form back to the server: the next morph may overwrite it. */
+export function release(form) {
+  form.closest("[data-keep=editing]")?.removeAttribute("data-keep");
+  for (const field of form.querySelectorAll("input, textarea")) {
+    if (field.type === "checkbox") field.defaultChecked = field.checked;
+    else field.defaultValue = field.value;
+  }
+}
