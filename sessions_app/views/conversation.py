@@ -16,8 +16,8 @@ from .folds import render_fold
 from .frame import render_tab
 from .http import Context, number, numbers, view
 
-# The rows on the page at one time, and how many of them lie above the first one in sight.
-STRETCH, LEAD = 160, 45
+# A page holds the rows in sight, which the browser counts, and a margin above and below them.
+IN_SIGHT, MOST_IN_SIGHT, MARGIN = 40, 1000, 40
 FOLDS_SHOWN = 30
 # Browsers stall on laying out megabytes, so long text comes in pieces: a small one first.
 FIRST_PIECE, LATER_PIECE = 20_000, 400_000
@@ -36,8 +36,9 @@ def _stretch(given: QueryDict, session: Session) -> Context:
     top = number(given, "top", 0)
     tracked = conversation.positions(session, [top, *numbers(given, "track")])
     at = tracked.get(top) or number(given, "at", session.length)
-    offset = max(min(at - LEAD, session.length - STRETCH), 0)
-    page = conversation.page(session, offset=offset, limit=STRETCH)
+    length = min(number(given, "in_sight", IN_SIGHT), MOST_IN_SIGHT) + 2 * MARGIN
+    offset = max(min(at - MARGIN, session.length - length), 0)
+    page = conversation.page(session, offset=offset, limit=length)
     return {
         "page": page,
         "lines": lines.of(page.rows),

@@ -11,7 +11,7 @@ from sessions_app.engine.text import storable
 from sessions_app.services.conversation import Row
 
 LENGTH = 220
-MOST_PHRASES = 6
+MOST_PHRASES = 3
 # Longer arguments are shown as they came, unparsed.
 LONGEST_PARSED = 20_000
 # A message stands out when it holds at least this many tokens.
@@ -21,7 +21,7 @@ HEAVY = 500
 class Phrase(NamedTuple):
     text: str
     tool: str = ""
-    is_call: bool = False
+    calls: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,21 @@ def of(rows: Sequence[Row]) -> list[Line]:
     tools: dict[str, str] = {}
     lines = []
     for row in rows:
-        tools |= {call.call_id: call.name for call in row.content.of("call")}
+        tools |= {call.call_id: call.name for call in row.content.of("call") if call.call_id}
         lines.append(Line(row, list(_phrases(row, tools))))
     return lines
 
 
 def _phrases(row: Row, tools: dict[str, str]) -> Iterator[Phrase]:
-    parts = row.content.of("text", "call", "result") or row.parts
-    for part in parts[:MOST_PHRASES]:
-        if part.type == "call":
-            yield Phrase(_short(_target(part)), _short(part.name), is_call=True)
-        else:
-            yield Phrase(_short(part.text), _short(tools.get(part.call_id, "")))
+    calls = row.content.of("call")
+    said = row.content.of("text", "result") or ([] if calls else row.parts)
+    for part in said[:MOST_PHRASES]:
+        phrase = Phrase(_short(part.text), _short(tools.get(part.call_id, "")))
+        if phrase.text or phrase.tool:
+            yield phrase
+    for tool in list(dict.fromkeys(call.name for call in calls))[:MOST_PHRASES]:
+        targets = [_short(_target(call)) for call in calls if call.name == tool]
+        yield Phrase(_short(", ".join(targets)), _short(tool), calls=len(targets))
 
 
 def _short(text: str) -> str:

@@ -19,11 +19,12 @@ const callbacks = {
 /** Make the children of `target` match those of `fresh`, leaving [data-keep] elements alone. */
 export function morph(target, fresh) {
   const focused = document.activeElement;
+  const item = focused.closest("li");
   document.dispatchEvent(new Event("page:morphing"));
   Idiomorph.morph(target, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks });
   htmx.process(target);
-  // An element that was moved has lost the focus.
-  if (focused.isConnected) focused.focus({ preventScroll: true });
+  // An element that was moved has lost the focus; a closed editor hands it back to its record.
+  (focused.isConnected ? focused : item?.querySelector("button"))?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("page:morphed"));
 }
 

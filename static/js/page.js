@@ -14,12 +14,16 @@ let epoch = 0;
 /** One fetch runs at a time; whatever is asked for meanwhile shares the next one. */
 export function refresh() {
   stale = true;
-  running ??= catchUp().finally(() => (running = null));
+  if (!holds) running ??= catchUp();
   return running;
 }
 
 async function catchUp() {
-  while (stale && !holds) await fetchAndMorph();
+  try {
+    while (stale && !holds) await fetchAndMorph();
+  } finally {
+    running = null;
+  }
 }
 
 async function fetchAndMorph() {
@@ -34,13 +38,11 @@ async function fetchAndMorph() {
 
 async function fetchPage(url) {
   try {
-    const response = await fetch(url);
+    const response = await fetch(url, { headers: { "HX-Request": "true" } });
     const text = await response.text();
     if (response.ok) return new DOMParser().parseFromString(text, "text/html");
     const contentType = response.headers.get("Content-Type");
-    // The session on this page was deleted from somewhere else.
-    if (response.status === 404) location.assign("/");
-    else toastFailure({ status: response.status, contentType, text });
+    toastFailure({ status: response.status, contentType, text });
   } catch {
     toastFailure({ status: 0 });
   }
@@ -58,7 +60,7 @@ export function hold() {
   epoch += 1;
   return () => {
     holds -= 1;
-    if (stale) refresh();
+    refresh();
   };
 }
 

@@ -65,6 +65,7 @@ list.addEventListener("scroll", () => {
 });
 
 document.addEventListener("page:fetching", ({ detail: { url } }) => {
+  url.searchParams.set("in_sight", pageSize());
   url.searchParams.delete("at");
   if (following()) return;
   url.searchParams.set("at", topPosition());

@@ -1,0 +1,46 @@
+import pytest
+
+from sessions_app.engine import tokens
+from sessions_app.engine.tokens import Meter, Usage
+from sessions_app.formats import FORMATS, usage
+
+
+def test_the_meter_learns_overhead_and_scale():
+    meter = Meter()
+    for step in range(1, 20):
+        meter = meter.measure(reply=step, estimated=step * 1000, reported=9000 + step * 1300)
+    assert meter.correct(25_000) == pytest.approx(9000 + 25 * 1300, rel=0.005)
+    assert meter.correct(1000) == pytest.approx(9000 + 1300, rel=0.02)
+
+
+def test_an_image_is_not_priced_by_its_bytes():
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 10**6}}
+    content = FORMATS["openai-chat"].read({"role": "user", "content": [image]})
+    assert tokens.of_message(content.parts) < 2000
+
+
+@pytest.mark.parametrize(
+    ("known", "limit"),
+    [
+        ((None, None, None), None),
+        ((None, 200_000, None), 180_000),
+        ((None, 1_000_000, 678_464), 644_540),
+        ((50_000, 200_000, None), 50_000),
+    ],
+)
+def test_the_limit_is_the_lowest_bound(known, limit):
+    setting, window, compacts_at = known
+    assert tokens.limit(setting=setting, window=window, compacts_at=compacts_at) == limit
+
+
+@pytest.mark.parametrize(
+    "reported",
+    [
+        {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 70}},
+        {"prompt_tokens": 100, "prompt_cache_hit_tokens": 70},
+        {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 70}},
+        {"input_tokens": 10, "cache_read_input_tokens": 70, "cache_creation_input_tokens": 20},
+    ],
+)
+def test_each_providers_usage_reads_the_same(reported):
+    assert usage.read(reported) == Usage(prompt=100, cached=70)
