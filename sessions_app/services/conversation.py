@@ -97,11 +97,11 @@ def positions(session: Session, items: Collection[int]) -> dict[int, int]:
     """Where each of these messages now stands in the view, or the summary that has taken it."""
     wanted = set(items)
     with states.opened(session) as state:
-        shown = list(enumerate(state.view.nodes, 1))
-    found = {node.item: position for position, node in shown if node.item in wanted}
-    for position, node in shown:
-        if node.covers:
-            found |= dict.fromkeys(wanted.intersection(node.covers), position)
+        nodes = state.view.nodes.copy() if wanted else []
+    found: dict[int, int] = {}
+    for position, node in enumerate(nodes, 1):
+        if node.id in wanted or node.covers:
+            found |= dict.fromkeys(wanted.intersection([node.id, *node.covers]), position)
     return found
 
 
