@@ -33,9 +33,8 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
 
 def _stretch(given: QueryDict, session: Session) -> Context:
     """The rows around position `at` (by default the end), or around message `top` if it moved."""
-    top = number(given, "top", 0)
-    tracked = conversation.positions(session, [top, *numbers(given, "track")])
-    at = tracked.get(top) or number(given, "at", session.length)
+    tracked = conversation.positions(session, numbers(given, "top") + numbers(given, "track"))
+    at = tracked.get(number(given, "top", 0)) or number(given, "at", session.length)
     length = min(number(given, "in_sight", IN_SIGHT), MOST_IN_SIGHT) + 2 * MARGIN
     offset = max(min(at - MARGIN, session.length - length), 0)
     page = conversation.page(session, offset=offset, limit=length)

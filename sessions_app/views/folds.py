@@ -14,6 +14,8 @@ from . import lines
 from .http import ACTOR, Context, changed, flag, number, rejected, view
 
 ORIGINALS_AT_ONCE = 100
+# A preview makes the agent's step wait, so a longer one is not worked out again at every step.
+LONGEST_LIVE_PREVIEW = 1000
 
 
 @view("GET")
@@ -42,7 +44,7 @@ def _previewed(session: Session, first: int, last: int, summary: str = "") -> Co
         found = folds.preview(session, first=first, last=last, summary=summary)
     except RefusedError as error:
         return {"session": session, "errors": error.fields, "problem": str(error)}
-    return {"session": session, "preview": found}
+    return {"session": session, "preview": found, "live": found.messages <= LONGEST_LIVE_PREVIEW}
 
 
 def _asked(request: HttpRequest) -> dict[str, Any]:
