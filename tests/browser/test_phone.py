@@ -1,0 +1,33 @@
+import pytest
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def device():
+    return {"viewport": {"width": 375, "height": 700}, "has_touch": True, "is_mobile": True}
+
+
+def test_no_page_scrolls_sideways(page, agent, person):
+    person.write("An_unbroken_word_" * 15, pinned=True)
+    tabs = [f"/sessions/s/{tab}/" for tab in ("records", "conversation", "injection", "pins")]
+    for path in ["/", "/connect/", "/settings/", *tabs]:
+        page.goto(path)
+        overflows = page.locator("html, .main, .tabs, .scroller").evaluate_all(
+            "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.className)"
+        )
+        assert overflows == [], path
+
+
+def test_range_is_selected_by_tapping(ui, page, agent):
+    ui.open("conversation/?at=1")
+    ui.row(2).tap()
+    page.get_by_label("Select from here").tap()
+    ui.row(5).tap()
+    expect(ui.inspector).to_contain_text("Messages 2–5")
+
+
+def test_sidebar_is_a_drawer(ui, page, agent):
+    ui.open("records/")
+    ui.press("Show the sessions")
+    page.get_by_role("link", name="Settings").tap()
+    expect(page.get_by_role("heading", name="Settings for all sessions")).to_be_visible()

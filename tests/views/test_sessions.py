@@ -1,0 +1,74 @@
+from urllib.parse import quote
+
+import pytest
+
+from sessions_app.models import Message, Session
+from tests.harness import Agent
+
+TABS = ["", "records/", "conversation/", "injection/", "pins/"]
+MARKUP = '<img src=x onerror="alert(1)">'
+
+
+def test_first_visit_shows_how_to_connect_and_offers_the_demo(dashboard):
+    page = dashboard.text("/")
+    assert "ctx.before_step(history)" in page
+    assert "Start the demo" in page
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [("/pins/", "Nothing is pinned"), ("/settings/", "Settings for all sessions")],
+)
+def test_pins_and_settings_need_no_session(dashboard, path, words):
+    assert words in dashboard.text(path)
+
+
+@pytest.mark.parametrize("key", ["中文 会话", "a?b#c%20d", 'say "hi" & \\go'])
+def test_every_tab_opens_for_any_session_id(dashboard, key):
+    Agent(key).turn("Hello there")
+    for tab in TABS:
+        assert "Hello there" in dashboard.text(f"/sessions/{quote(key)}/{tab}")
+
+
+@pytest.mark.parametrize("tab", TABS)
+def test_unknown_session_is_named(dashboard, tab):
+    response = dashboard.get(f"/sessions/nope/{tab}")
+    assert response.status_code == 404
+    assert "There is no session “nope”." in response.text
+
+
+@pytest.mark.parametrize("path", [*TABS, "/", "/pins/", "delete/"])
+def test_text_is_only_ever_text(dashboard, agent, person, path):
+    agent.turn(MARKUP, MARKUP, output=MARKUP)
+    person.write(MARKUP, description=MARKUP, pinned=True)
+    person.inject(f"</textarea>{MARKUP}")
+    page = dashboard.text(path)
+    assert "&lt;img src=x" in page
+    assert "<img src=x" not in page
+
+
+def test_sessions_are_searched_by_title_id_and_project(dashboard):
+    Agent("alpha", project="/srv/shop").ask("Fix the cart")
+    Agent("beta", project="/srv/blog").ask("Fix the feed")
+    found = {
+        q: [s.key for s in dashboard.get("/", q=q).context["page"]] for q in ("cart", "bet", "blog")
+    }
+    assert found == {"cart": ["alpha"], "bet": ["beta"], "blog": ["beta"]}
+
+
+def test_meter_shows_the_tokens_against_the_window(dashboard, person):
+    Agent(window=10_000).turn("Hello")
+    total = person("GET", "/conversation")["total_tokens"]
+    assert f"<strong>{total:,}</strong> of 10,000 tokens" in dashboard.text("records/")
+
+
+def test_meter_shows_what_summaries_cost(dashboard, worked):
+    Session.objects.update(summary_input_tokens=1200, summary_output_tokens=34)
+    assert 'Summaries cost <span class="number">1,234</span>' in dashboard.text("records/")
+
+
+def test_deleting_a_session_asks_first_and_then_erases_its_messages(dashboard, worked):
+    assert "<dt>Messages</dt><dd>13</dd>" in dashboard.text("delete/")
+    assert Message.objects.exists()
+    assert dashboard.post("delete/")["HX-Redirect"] == "/"
+    assert not Message.objects.exists()
