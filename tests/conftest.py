@@ -6,8 +6,9 @@ from hypothesis import settings
 from contextui_client.connection import Connection
 from sessions_app import access
 from tests.dialects import DIALECTS
-from tests.harness import Agent, InProcess, Person
+from tests.harness import Agent, Person
 from tests.server import Server
+from tests.wire import InProcess
 
 # `pytest --hypothesis-profile long` searches much further.
 settings.register_profile("quick", max_examples=8, deadline=None, derandomize=True, database=None)

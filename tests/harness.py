@@ -2,8 +2,7 @@
 
 import json
 
-from contextui_client import Context, connection
-from sessions_app import access
+from contextui_client import Context
 from tests.dialects import CHAT
 
 OUTPUT = "".join(f"{number}: a line of some source file\n" for number in range(80))
@@ -108,38 +107,3 @@ class Person:
 
     def set(self, **settings):
         return self("PATCH", "/settings", settings)
-
-
-class InProcess:
-    """Carries the client's requests to Django's test client, and can fail as a network does."""
-
-    def __init__(self, client):
-        self.client = client
-        self.headers = {"Authorization": f"Bearer {access.token()}", "Host": "127.0.0.1"}
-        self.sent = []
-        self.fault = None  # "down", "lose" (the answer), "twice", or the bytes to answer with
-
-    def send(self, method, path, data=b""):
-        return self.client.generic(
-            method, f"/api/v1{path}", data, "application/json", headers=self.headers
-        )
-
-    def api(self, method, path, body=None):
-        """Raises the client's `Refused` for a 4xx."""
-        response = self.send(method, path, b"" if body is None else json.dumps(body))
-        return connection._read(response.status_code, response.content)
-
-    def exchange(self, method, path, body):
-        if self.fault == "down":
-            raise ConnectionRefusedError("refused")
-        if isinstance(self.fault, bytes):
-            return connection._read(200, self.fault)
-        body = json.loads(json.dumps(body, default=connection.plain))
-        self.sent.append(body)
-        if self.fault == "twice":
-            self.fault = None
-            self.send(method, path, json.dumps(body))
-        answer = self.api(method, path, body)
-        if self.fault == "lose":
-            raise ConnectionResetError("reset")
-        return answer

@@ -7,7 +7,7 @@ REDACTED = "[redacted]"
 _TOKENS = re.compile(
     r"""
     -----BEGIN\ [A-Z ]{0,30}PRIVATE\ KEY-----[^-]*(?:-(?!----)[^-]*)*(?:-----END[A-Z ]*-----)?
-    | (?<![A-Za-z0-9_-])(?:
+    | (?:(?<![A-Za-z0-9_-])|(?<=\\[nt]))(?:
         (?:sk|rk)[-_](?=[\w-]{0,80}[\dA-Z])[\w-]{16,}      # OpenAI, Anthropic, DeepSeek, Stripe
       | (?:gh[pousr]|github_pat|gsk|hf|npm)_(?=\w{0,80}[\dA-Z])\w{20,}
       | (?:glpat|xox[abeprs]|xai|pypi)-[\w-]{16,}

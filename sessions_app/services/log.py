@@ -13,17 +13,18 @@ from sessions_app.engine.nodes import Entry, Node, unpack
 from sessions_app.engine.parts import Content, Kind, Part
 from sessions_app.formats import FORMATS, Json
 from sessions_app.formats.base import as_text
-from sessions_app.models import Message, Session
+from sessions_app.models import Message, Session, sql
 
 from .errors import NotFoundError
 
 BATCH = 900
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 KINDS = {kind.value: kind for kind in Kind}
 
 
 def dump(value: Any) -> str:
     # A lone surrogate cannot be stored as UTF-8; its backslash form is valid JSON for it.
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = _encode(value)
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -53,20 +54,21 @@ def read(session: Session, message: Json) -> Content:
 
 
 def store(session: Session, new: Iterable[tuple[Node, Json]], *, written: bool = False) -> None:
-    Message.objects.bulk_create(
-        Message(
-            session_id=session.pk,
-            item=node.id,
-            follows=node.follows,
-            kind=node.kind,
-            written=written,
-            digest=node.digest,
-            tokens=node.tokens,
-            shape=_shape(node),
-            body=dump(message),
-        )
+    rows = [
+        {
+            "session_id": session.pk,
+            "item": node.id,
+            "follows": node.follows,
+            "kind": node.kind.value,
+            "written": written,
+            "digest": node.digest,
+            "tokens": node.tokens,
+            "shape": _shape(node),
+            "body": dump(message),
+        }
         for node, message in new
-    )
+    ]
+    sql.insert(Message, rows)
 
 
 def _shape(node: Node) -> str:
@@ -98,8 +100,7 @@ def bodies(session: Session, nodes: Sequence[Node]) -> list[Json]:
     items = [node.item for node in nodes]
     found: dict[int, str] = {}
     for start in range(0, len(items), BATCH):
-        batch = session.messages.filter(item__in=items[start : start + BATCH])
-        found.update(batch.values_list("item", "body"))
+        found.update(sql.bodies(session.pk, items[start : start + BATCH]))
     if len(found) < len(set(items)):
         raise NotFoundError(_("This session has been deleted."))
     messages = [json.loads(found[item]) for item in items]

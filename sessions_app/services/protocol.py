@@ -52,6 +52,7 @@ class Hook(BaseModel):
     messages: list[Annotated[Json | Run, Field(union_mode="left_to_right")]] = Field(
         description="The whole history: messages, and [start, stop] runs of the base."
     )
+    amends: bool = Field(default=False, description="The last step's history was wrong and unsent.")
     system: str | list[Any] | None = Field(None, description="Only when it has changed.")
     tools: list[Any] | None = Field(None, description="Only when they have changed.")
     usage: Json | None = Field(None, description="The provider's figures for the newest reply.")

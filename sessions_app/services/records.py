@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from sessions_app.engine import ranking
 from sessions_app.engine.nodes import unpack
 from sessions_app.engine.text import storable
-from sessions_app.models import Edit, Pin, Record, Session, Writer
+from sessions_app.models import Edit, Pin, Record, Session, Writer, sql
 
 from . import db, folds, settings
 from . import state as states
@@ -66,7 +66,7 @@ def create(session: Session, *, summary: str, description: str = "") -> Record:
         record = session.records.create(
             owner_id=session.owner_id, chosen=True, writer=Writer.PERSON, **text
         )
-        enforce_cap(session, limits)
+        sql.cap_records(session.pk, limits.max_records_per_session)
         db.changed(session, rewrite=True)
     return record
 
@@ -164,13 +164,6 @@ def _rank(session: Session, order: Sequence[int], moved: Sequence[int]) -> None:
     Record.objects.bulk_update([Record(pk=pk, rank=n) for n, pk in enumerate(order)], ["rank"])
     session.records.filter(pk__in=moved).update(chosen=True)
     db.changed(session, rewrite=True)
-
-
-def enforce_cap(session: Session, limits: settings.Settings) -> None:
-    excess = session.records.count() - limits.max_records_per_session
-    if excess > 0:
-        oldest = session.records.filter(chosen=False).order_by("created", "id")[:excess]
-        Record.objects.filter(pk__in=oldest).delete()
 
 
 def counts(owner: User, session: Session | None = None) -> Counts:

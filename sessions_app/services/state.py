@@ -18,7 +18,7 @@ from sessions_app.engine.splices import Splice, diff
 from sessions_app.engine.tokens import Meter
 from sessions_app.engine.view import Layout, View, roll
 from sessions_app.formats import FORMATS, Json
-from sessions_app.models import Edit, Injection, Session
+from sessions_app.models import Edit, Injection, Session, sql
 
 from . import log, settings
 from .errors import NotFoundError
@@ -160,25 +160,25 @@ def locked(owner_id: int, key: str) -> Iterator[None]:
         yield
 
 
-def current(session: Session) -> State:
-    """The state for a row that was just read under the session's lock."""
+def find(owner_id: int, key: str) -> State | None:
+    """The session's present state. The caller holds its lock."""
+    version = sql.session_version(owner_id, key)
+    if version is None:
+        return None
+    session_pk, writer, revision, changes = version
     with _guard:
-        state = _cache.pop(session.pk, None)
-    if state is None or _version(state.session) != _version(session):
-        state = _load(session)
-    elif state.session.changes != session.changes:
-        state.settings = settings.of_session(session)
+        state = _cache.pop(session_pk, None)
+    if state is None or (state.session.writer, state.session.revision) != (writer, revision):
+        state = _load(Session.objects.get(pk=session_pk))
+    elif state.session.changes != changes:
+        state.session = Session.objects.get(pk=session_pk)
+        state.settings = settings.of_session(state.session)
         state.check_edits = state.check_injection = True
-    state.session = session
     with _guard:
-        _cache[session.pk] = state
+        _cache[session_pk] = state
         while len(_cache) > CACHED_SESSIONS:
             _cache.popitem(last=False)
     return state
-
-
-def _version(session: Session) -> tuple[object, ...]:
-    return session.created, session.revision
 
 
 def forget(session_pk: int) -> None:
@@ -190,7 +190,7 @@ def forget(session_pk: int) -> None:
 def opened(session: Session) -> Iterator[State]:
     """The session's present state, which no step changes while it is open."""
     with locked(session.owner_id, session.key):
-        fresh = Session.objects.filter(pk=session.pk).first()
-        if fresh is None:
+        state = find(session.owner_id, session.key)
+        if state is None or state.session.pk != session.pk:
             raise NotFoundError(_("This session has been deleted."))
-        yield current(fresh)
+        yield state

@@ -13,7 +13,7 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import Splice, diff
 from sessions_app.formats import Json, usage
 from sessions_app.formats.base import unmarked
-from sessions_app.models import Session, Step
+from sessions_app.models import Session, Step, sql
 
 from . import db, history, landing, log, protocol, sessions, summaries, turns
 from . import state as states
@@ -27,13 +27,15 @@ ABANDONED_AFTER = timedelta(minutes=10)
 
 def step(owner: User, key: str, hook: Hook) -> Answer:
     with states.locked(owner.pk, key):
-        session = Session.objects.filter(owner_id=owner.pk, key=key).first()
-        _admit(session, hook)
-        if session is not None:
-            return _attempt(states.current(session), hook)
+        state = states.find(owner.pk, key)
+        _admit(state.session if state else None, hook)
+        if state:
+            return _attempt(state, hook)
         # One transaction, so that a refused first step leaves no session behind.
         with db.writing():
-            return _attempt(states.current(sessions.create(owner, key, format=hook.format)), hook)
+            session = sessions.create(owner, key, format=hook.format)
+            with states.opened(session) as state:
+                return _attempt(state, hook)
 
 
 def _admit(session: Session | None, hook: Hook) -> None:
@@ -65,7 +67,9 @@ def _step(state: State, hook: Hook) -> Answer:
     session = state.session
     stored = vars(session).copy()
     was_history, was_view, was_splices = Mark(state.history), Mark(state.view.nodes), state.splices
-    if state.unconfirmed and hook.base:
+    if hook.amends:
+        session.steps.filter(revision=session.revision).update(sent=False)
+    elif state.unconfirmed and hook.base:
         landing.confirm(state)
     arrival, reported = _take_in(state, hook)
     turns.record(state, arrived=[node for node, _ in arrival.new], ended=hook.phase == "turn_end")
@@ -74,8 +78,13 @@ def _step(state: State, hook: Hook) -> Answer:
     sent = hook.phase == "request" and not pending
     if sent and state.branch:
         session.handed = state.branch[-1].id
-    step = Step(session=session, sent=sent, rewrote=state.view is not unplanned, usage=reported)
-    step.history, step.view = was_history.changes(state.history), was_view.changes(state.view.nodes)
+    step = {
+        "sent": sent,
+        "rewrote": state.view is not unplanned,
+        "history": was_history.changes(state.history),
+        "view": was_view.changes(state.view.nodes),
+        "usage": reported,
+    }
     _save(state, step, stored)
     same = hook.base == "history" and state.splices is was_splices
     return Answer(
@@ -145,16 +154,16 @@ class Mark:
         return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]
 
 
-def _save(state: State, step: Step, stored: dict[str, Any]) -> None:
-    session = state.session
+def _save(state: State, step: dict[str, Any], stored: dict[str, Any]) -> None:
+    session, now = state.session, timezone.now()
     session.length, session.tokens = len(state.view.nodes), state.tokens
-    if step.sent or step.history or step.view or _changed(session, stored):
+    if any(step.values()) or _changed(session, stored):
         session.revision += 1
-        step.revision, step.tokens = session.revision, session.tokens
-        step.system_item, step.tools_item = session.system_item, session.tools_item
-        step.save(force_insert=True)
-    seen = {"last_seen": step.at}
-    if not Session.objects.filter(pk=session.pk).update(**_changed(session, stored) | seen):
+        copied = ("revision", "tokens", "system_item", "tools_item")
+        step |= {name: getattr(session, name) for name in copied}
+        sql.insert(Step, [step | {"session_id": session.pk, "at": now}])
+    session.last_seen = now
+    if not sql.update_session(session.pk, _changed(session, stored) | {"last_seen": now}):
         raise ResyncError("This session has been deleted; send the whole history.")
     db.announce(session.owner_id, session.key)
 

@@ -7,9 +7,9 @@ from django.utils import timezone
 from sessions_app.engine import extract
 from sessions_app.engine.nodes import Node, ids, pack
 from sessions_app.engine.parts import Kind
-from sessions_app.models import Record, Writer
+from sessions_app.models import Record, Writer, sql
 
-from . import log, records, summaries
+from . import log, summaries
 from .state import State
 
 # The extract's summary is the request; leave room for the outcome when the record is injected.
@@ -25,7 +25,7 @@ def record(state: State, *, arrived: Sequence[Node], ended: bool) -> None:
         # A long history that is new to us must not set off hundreds of model calls.
         _record(state, turn, summarize=turn is turns[-1])
     if turns:
-        records.enforce_cap(state.session, state.settings)
+        sql.cap_records(state.session.pk, state.settings.max_records_per_session)
         state.check_injection |= not state.injection_full
 
 
@@ -72,5 +72,6 @@ def _slot(state: State, turn: list[Node], **text: str) -> Record | None:
         state.check_injection = True
         return own if own and own.items != pack(ids(turn)) else None
     session.recorded = turn[0].id
-    equal = session.records.filter(turn__isnull=False, **text).first()
-    return equal or Record(owner_id=session.owner_id, session=session)
+    if equal := sql.equal_automatic_record(session.pk, **text):
+        return Record.objects.get(pk=equal)
+    return Record(owner_id=session.owner_id, session=session)

@@ -26,6 +26,19 @@ def test_any_history_is_described_exactly_in_terms_of_the_last(old, new):
     assert mirror.history == mirror.request == new
 
 
+def test_an_edit_deep_in_a_long_history_is_found_before_the_request_goes_out(agent, person, wire):
+    for number in range(600):
+        agent.history += CHAT.user(f"Request {number}") + CHAT.answer(OUTPUT[:200])
+    agent.ask("Last")
+    person.fold(2, 21)
+    agent.step()
+    agent.history[5]["content"] = "Edited"
+    agent.work()
+    assert wire.sent[-1]["amends"]
+    assert (agent.summaries, person.rows[5]["text"]) == ([], "Edited")
+    assert [step["sent"] for step in person.items("/steps")[-2:]] == [False, True]
+
+
 def test_sdk_objects_pass_through_and_equal_their_saved_form(agent, person):
     reply = ChatCompletionMessage(role="assistant", content="Hello")
     agent.history += [*CHAT.user("Hi"), reply]

@@ -238,5 +238,5 @@ def test_a_bad_step_is_refused_with_its_cause_and_stores_nothing(person, change,
 
 def test_a_session_keeps_its_format(agent, person):
     agent.ask("Hi")
-    with pytest.raises(Refused, match="409.*in the openai-chat format"):
+    with pytest.raises(Refused, match=r"409.*in the openai-chat format"):
         person("POST", "/step", {"format": "anthropic", "writer": "w", "messages": []})

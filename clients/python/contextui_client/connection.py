@@ -2,12 +2,15 @@
 
 import json
 import os
+from collections.abc import Callable
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_dir
+
+Task = Callable[[], object] | None
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # The first sync of a long history is given more time than a step.
@@ -59,15 +62,16 @@ class Connection:
             self._http.close()
         self._http = None
 
-    def call(self, method: str, path: str, body: object = None) -> Any:
+    def call(self, method: str, path: str, body: object = None, meanwhile: Task = None) -> Any:
+        """`meanwhile` runs while the server works."""
         kept = self._http is not None
         try:
-            return self._exchange(method, path, body)
+            return self._exchange(method, path, body, meanwhile)
         except ConnectionError:
             if not kept:
                 raise
         # The server closed the idle connection or restarted, perhaps on another port.
-        return self._exchange(method, path, body)
+        return self._exchange(method, path, body, meanwhile)
 
     def _open(self) -> HTTPConnection:
         url, token = locate(self.url, self.token)
@@ -79,13 +83,15 @@ class Connection:
         http.connect()
         return http
 
-    def _exchange(self, method: str, path: str, body: object) -> Any:
+    def _exchange(self, method: str, path: str, body: object, meanwhile: Task) -> Any:
         try:
             http = self._http = self._http or self._open()
             data = b"" if body is None else json.dumps(body, default=plain).encode()
             if http.sock:
                 http.sock.settimeout(self.timeout + len(data) / BYTES_PER_SECOND)
             http.request(method, self._root + path, data, self._headers)
+            if meanwhile:
+                meanwhile()
             response = http.getresponse()
             content = response.read()
         except BaseException:

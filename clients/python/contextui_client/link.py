@@ -5,10 +5,12 @@ import uuid
 from operator import index
 from typing import Any
 
-from .connection import Connection, Refused
+from .connection import Connection, Refused, Task
 from .jobs import Lender
 from .mirror import Delta, Mirror, Splice, freeze
 
+FACTS = ("about", "system", "tools")
+LONG = 1000
 POLL_SECONDS = 0.05
 LONGEST_WAIT = 300
 
@@ -22,6 +24,7 @@ class Link:
         self._identity = {"format": format, "writer": uuid.uuid4().hex}
         self._revision: int | None = None
         self._told: dict[str, Any] = {}  # the facts that the server already has
+        self._only_grew = True
         self.unconfirmed = False
 
     def step(self, phase: str, messages: list[Any], facts: dict[str, Any], usage: Any) -> None:
@@ -35,7 +38,7 @@ class Link:
             pending = self._sync(phase, messages, facts, None)
 
     def confirm(self) -> None:
-        self._send("sync", Delta("history", [range(len(self.mirror.history))], []), {})
+        self._send(Delta("history", [range(len(self.mirror.history))], []), {"phase": "sync"})
 
     def answers(self) -> bool:
         """Whether the server refuses a stale step in time, which changes nothing there."""
@@ -53,21 +56,37 @@ class Link:
         if self._revision is not None:
             news = {name: fact for name, fact in facts.items() if self._told.get(name) != fact}
             try:
-                return self._send(phase, self.mirror.compare(messages), news, usage)
+                return self._update(messages, {**news, "phase": phase, "usage": usage})
             except Refused as refusal:
                 if refusal.code != "resync":
                     raise
-        return self._send(phase, Delta(None, messages), self._told | facts, usage)
+        everything = {**self._told, **facts, "phase": phase, "usage": usage}
+        return self._send(Delta(None, messages), everything)
 
-    def _send(self, phase: str, delta: Delta, facts: dict[str, Any], usage: Any = None) -> float:
-        body = {**self._identity, **facts, "phase": phase, "usage": usage}
-        body["revision"], body["base"] = self._revision, delta.base
+    def _update(self, messages: list[Any], fields: dict[str, Any]) -> float:
+        """Comparing a long history takes as long as the server's work, so do both at once."""
+        presumed = self._only_grew and len(messages) > LONG and self.mirror.presume(messages)
+        if presumed:
+
+            def check() -> None:
+                self._only_grew = self.mirror.holds(presumed, messages)
+
+            pending = self._send(presumed, fields, meanwhile=check)
+            if self._only_grew:
+                return pending
+            fields = {"phase": fields["phase"], "amends": True}
+        delta = self.mirror.compare(messages)
+        self._only_grew = delta.appended is not None
+        return self._send(delta, fields)
+
+    def _send(self, delta: Delta, fields: dict[str, Any], meanwhile: Task = None) -> float:
+        body = {**self._identity, **fields, "revision": self._revision, "base": delta.base}
         body["messages"] = [[p.start, p.stop] if type(p) is range else p for p in delta.pieces]
-        answer = self._connection.call("POST", self._path, body)
+        answer = self._connection.call("POST", self._path, body, meanwhile)
         revision, splices, pending = _understand(answer, delta)
         self.mirror.accept(delta, splices)
         self._revision, self.unconfirmed = revision, bool(answer.get("confirm"))
-        self._told |= freeze(facts)
+        self._told |= {name: freeze(fields[name]) for name in FACTS if name in fields}
         if self._lender:
             for offer in answer["jobs"]:
                 self._lender.start(offer)

@@ -49,15 +49,35 @@ class Mirror:
         self.splices: list[Splice] = []
         self._lent: list[Splice] = []  # the copies that the harness gets, and may write on
 
-    def compare(self, messages: list[Any]) -> Delta:
-        # A harness either keeps its own history, or goes on from the request that we returned.
-        bases = {"request": self.request} if self.splices else {}
-        bases["history"] = self.history
-        for name, base in bases.items():
+    @property
+    def bases(self) -> dict[str, list[Any]]:
+        """A harness goes on from the request that we returned, or keeps its own history."""
+        returned = {"request": self.request} if self.splices else {}
+        return returned | {"history": self.history}
+
+    def presume(self, messages: list[Any]) -> Delta | None:
+        """The delta if the history has only grown, going by the two ends of each base."""
+        for name, base in self.bases.items():
             size = len(base)
-            if messages[size - 1 : size] == base[-1:] and messages[:size] == base:
+            if messages[size - 1 : size] == base[-1:] and messages[: min(size, 1)] == base[:1]:
                 return Delta(name, [range(size), *messages[size:]], messages[size:])
-        deltas = [Delta(name, list(_pieces(messages, base))) for name, base in bases.items()]
+        return None
+
+    def holds(self, presumed: Delta, messages: list[Any]) -> bool:
+        base = self.bases[presumed.base or ""]
+        # Borrowing the new messages spares copying the old ones into a slice.
+        size = len(base)
+        base += messages[size:]
+        try:
+            return messages == base
+        finally:
+            del base[size:]
+
+    def compare(self, messages: list[Any]) -> Delta:
+        presumed = self.presume(messages)
+        if presumed and self.holds(presumed, messages):
+            return presumed
+        deltas = [Delta(name, list(_pieces(messages, base))) for name, base in self.bases.items()]
         return min(deltas, key=_cost)
 
     def accept(self, delta: Delta, splices: list[Splice] | None) -> None:
@@ -70,9 +90,7 @@ class Mirror:
             return
         history: list[Any] = []
         for piece in delta.pieces:
-            history += (
-                base[piece.start : piece.stop] if isinstance(piece, range) else [freeze(piece)]
-            )
+            history += base[piece.start : piece.stop] if type(piece) is range else [freeze(piece)]
         self.history, self.splices = history, self.splices if splices is None else splices
         self.request = apply(history, self.splices)
 

@@ -1,0 +1,86 @@
+"""The statements that every step runs, in plain SQL that SQLite and PostgreSQL both take.
+
+The ORM needs about five times longer to build each of them than the database to run it.
+"""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import connection, models
+
+
+def _run(statement: str, *values: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return cursor.fetchall() if cursor.description else []
+
+
+def _adapt(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return connection.ops.adapt_datetimefield_value(value)
+    return json.dumps(value) if isinstance(value, dict | list) else value
+
+
+def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None:
+    if not rows:
+        return
+    columns = ", ".join(f'"{name}"' for name in rows[0])
+    marks = ", ".join(["%s"] * len(rows[0]))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})",
+            [[_adapt(value) for value in row.values()] for row in rows],
+        )
+
+
+def update_session(session_id: int, values: Mapping[str, Any]) -> bool:
+    """Returns whether the session still exists."""
+    assignments = ", ".join(f'"{name}" = %s' for name in values)
+    statement = f"UPDATE sessions_app_session SET {assignments} WHERE id = %s RETURNING id"
+    return bool(_run(statement, *map(_adapt, values.values()), session_id))
+
+
+def session_version(owner_id: int, key: str) -> tuple[int, str, int, int] | None:
+    """Its id, writer, revision and count of changes."""
+    rows = _run(
+        "SELECT id, writer, revision, changes FROM sessions_app_session"
+        ' WHERE owner_id = %s AND "key" = %s',
+        owner_id,
+        key,
+    )
+    return rows[0] if rows else None
+
+
+def bodies(session_id: int, items: Sequence[int]) -> Iterable[tuple[int, str]]:
+    marks = ", ".join(["%s"] * len(items))
+    return _run(
+        f"SELECT item, body FROM sessions_app_message WHERE session_id = %s AND item IN ({marks})",
+        session_id,
+        *items,
+    )
+
+
+def equal_automatic_record(session_id: int, *, summary: str, description: str) -> int | None:
+    rows = _run(
+        "SELECT id FROM sessions_app_record"
+        " WHERE session_id = %s AND turn IS NOT NULL AND summary = %s AND description = %s",
+        session_id,
+        summary,
+        description,
+    )
+    return rows[0][0] if rows else None
+
+
+def cap_records(session_id: int, most: int) -> None:
+    """Delete the oldest records past `most`. These have no pin or job that refers to them."""
+    [(count,)] = _run("SELECT COUNT(*) FROM sessions_app_record WHERE session_id = %s", session_id)
+    if count > most:
+        _run(
+            "DELETE FROM sessions_app_record WHERE id IN (SELECT id FROM sessions_app_record"
+            " WHERE session_id = %s AND NOT chosen AND NOT summarizing"
+            " ORDER BY created, id LIMIT %s)",
+            session_id,
+            count - most,
+        )
