@@ -26,10 +26,12 @@ def listing(request: HttpRequest, session: Session | None = None) -> HttpRespons
 
 @view("POST")
 def pin(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
-    misfit = pins.pin(session, records.get(session, record_id))
-    if misfit is None:
-        return changed(_("Pinned. It now goes into all your sessions."))
-    return trigger_client_event(_offer_room(request, session, misfit), "changed")
+    record = records.get(session, record_id)
+    if misfit := pins.pin(session, record):
+        return trigger_client_event(_offer_room(request, session, misfit), "changed")
+    if record.pin.project_only:
+        return changed(_("Pinned, for this project only. Widen it under Global pins."))
+    return changed(_("Pinned. It now goes into all your sessions."))
 
 
 @view("GET")

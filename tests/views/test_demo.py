@@ -46,6 +46,13 @@ def test_starting_over_forgets_steps_and_folds(dashboard, watcher):
     assert (watcher.rows, watcher.folds) == (opening, [])
 
 
+def test_demo_pin_does_not_reach_a_real_agent(dashboard, watcher, agent):
+    notice = dashboard.change(f"{ROOT}records/{watcher.records[0]['id']}/pin/")
+    agent.ask("My own work")
+    assert "this project only" in notice
+    assert agent.injection == ""
+
+
 def test_real_session_is_never_played_or_replaced(dashboard):
     Agent(demo.KEY).ask("My own work")
     assert dashboard.post("/demo/").status_code == 409
