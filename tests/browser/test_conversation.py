@@ -77,6 +77,16 @@ def test_typed_summary_outlasts_a_step_and_a_refusal(ui, page, agent, person):
     assert person.folds == []
 
 
+def test_typed_summary_stays_when_the_range_is_extended(ui, page, agent):
+    ui.open("conversation/?at=1")
+    ui.row(2).click()
+    ui.row(5).click(modifiers=["Shift"])
+    page.get_by_role("textbox", name="Summary").fill("Fruit so far.")
+    ui.row(10).click(modifiers=["Shift"])
+    expect(ui.inspector).to_contain_text("Messages 2–10")
+    expect(page.get_by_role("textbox", name="Summary")).to_have_value("Fruit so far.")
+
+
 def test_one_of_several_folds_is_cancelled_and_the_other_opened(ui, agent, person):
     kept, dropped = person.fold(2, 5), person.fold(7, 10)
     ui.open("conversation/?at=1")

@@ -67,6 +67,19 @@ inspector.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target === inspector && inspector.querySelector("[data-adopt]")) adopt(snapped());
   paint();
 });
+
+// Moving one end of the range replaces the preview, but not a summary that the person has typed.
+let draft = null;
+inspector.addEventListener("input", ({ target }) => {
+  if (target.name === "summary") draft = { anchor, text: target.value };
+});
+inspector.addEventListener("htmx:afterSettle", ({ target }) => {
+  const field = inspector.querySelector("[name=summary]");
+  if (target !== inspector || !field || !anchor || draft?.anchor !== anchor) return;
+  field.value = draft.text;
+  htmx.trigger(field, "input");
+});
+
 inspector.addEventListener("changed", clear);
 inspector.addEventListener("click", ({ target }) => target.closest("[data-close]") && clear());
 
