@@ -3,6 +3,7 @@ from urllib.parse import quote
 import pytest
 
 from sessions_app.models import Message, Session
+from sessions_app.services import db
 from tests.harness import Agent
 
 TABS = ["", "records/", "conversation/", "injection/", "pins/"]
@@ -64,6 +65,7 @@ def test_meter_shows_the_tokens_against_the_window(dashboard, person):
 
 def test_meter_shows_what_summaries_cost(dashboard, worked):
     Session.objects.update(summary_input_tokens=1200, summary_output_tokens=34)
+    db.changed(Session.objects.get())
     assert 'Summaries cost <span class="number">1,234</span>' in dashboard.text("records/")
 
 
