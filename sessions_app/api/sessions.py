@@ -86,8 +86,8 @@ class StepOut(Schema):
 
 
 @router.get("/sessions", response=Listing[SessionOut])
-def list_sessions(request: HttpRequest, paging: Query[Paging]) -> object:
-    found = sessions.of_owner(owner(request))
+def list_sessions(request: HttpRequest, paging: Query[Paging], search: str = "") -> object:
+    found = sessions.of_owner(owner(request), search=search)
     return {"items": paging.of(found), "count": found.count()}
 
 

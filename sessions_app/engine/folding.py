@@ -29,15 +29,14 @@ def oldest_useful(view: Sequence[Node], *, busy: Collection[int] = ()) -> range 
     """From the oldest message not yet folded up to the recent work, ending with a turn if one
     ends in its second half. `busy` are the nodes that queued folds will take."""
     passed = (Kind.SYSTEM, Kind.SUMMARY, Kind.INJECTION)
-    start = next((i for i, n in enumerate(view) if n.kind not in passed and n.id not in busy), None)
-    if start is None:
-        return None
+    behind = max((i + 1 for i, node in enumerate(view) if node.id in busy), default=0)
+    start = next((i for i in range(behind, len(view)) if view[i].kind not in passed), len(view))
     budget = total_tokens(view[start:]) * (1 - KEPT_SHARE)
     stop = turn_stop = start
     used = 0
     for step in [step for step in pairing.steps(view) if step.stop > start][:-1]:
         # A step that straddles the mark is taken: it is often the very output that fills the view.
-        if used >= budget or any(view[i].id in busy for i in step):
+        if used >= budget:
             break
         used += total_tokens(view[step.start : step.stop])
         stop = step.stop

@@ -41,9 +41,19 @@ class Block(NamedTuple):
 
 class Candidate(NamedTuple):
     record: int
-    text: str
+    summary: str
+    description: str
     chosen: bool = True  # written, edited or ranked by the person
     held_back: Reason | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.summary} — {self.description}" if self.description else self.summary
+
+    def within(self, length: int) -> str:
+        """A long summary leaves room for the description, which often holds the outcome."""
+        room = max(length * 3 // 5, length - len(self.text) + len(self.summary))
+        return clip(self._replace(summary=clip(self.summary, room)).text, length)
 
 
 class Limits(NamedTuple):
@@ -136,7 +146,7 @@ def _offer_records(result: Composition, records: Sequence[Candidate]) -> None:
             if not record.chosen:
                 # What the person typed is never cut for a record that nobody asked for.
                 result.grow_custom(len(result.custom))
-            line = Line("record", record.record, clip(record.text, limits.chars_per_record))
+            line = Line("record", record.record, record.within(limits.chars_per_record))
             reason = result.offer(line, most=limits.records, too_many=Reason.RECORD_COUNT)
             stopped = None if reason is Reason.REPEAT else reason
         if reason:

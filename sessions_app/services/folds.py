@@ -36,6 +36,7 @@ class Piece:
     items: list[int]
     entries: list[Entry]
     summary: str = ""
+    prompts: Sequence[str] = ()
 
     @property
     def weight(self) -> int:
@@ -84,32 +85,32 @@ def get(session: Session, edit_id: int) -> Edit:
 
 
 def preview(session: Session, *, first: int, last: int, summary: str = "") -> Preview:
-    with states.opened(session) as state:
-        wanted = _locate(state, first, last)
-        span = pairing.snap(state.view.nodes, wanted)
-        pieces = _plan(state, span, summary)
-        nodes, meter = state.view.nodes, state.meter
-        drafts = [
-            Node(state.log.last_id + n, Kind.SUMMARY, piece.size, digest=n, covers=piece.items)
-            for n, piece in enumerate(pieces, 1)
-        ]
-        after = state.render(edits=state.edits + drafts)
-        folded = {entry.node for piece in pieces for entry in piece.entries}
-        return Preview(
-            first=nodes[span[0]].item,
-            last=nodes[span[-1]].item,
-            first_position=span[0] + 1,
-            last_position=span[-1] + 1,
-            snapped=span != wanted,
-            messages=len(folded),
-            kept=[position + 1 for position in span if nodes[position] not in folded],
-            summary=summary.strip() or "\n".join(piece.summary for piece in pieces),
-            writer=Writer.PERSON if summary.strip() else summaries.writer(state),
-            tokens_before=state.tokens,
-            tokens_after=meter.correct(after.tokens),
-            tokens_freed=state.tokens - meter.correct(after.tokens),
-            cache_cost=round(meter.scale * cache_cost(state.sent, after.nodes)),
-        )
+    state = states.snapshot(session)
+    wanted = _locate(state, first, last)
+    span = pairing.snap(state.view.nodes, wanted)
+    pieces = _plan(state, span, summary)
+    nodes, meter = state.view.nodes, state.meter
+    drafts = [
+        Node(state.log.last_id + n, Kind.SUMMARY, piece.size, digest=n, covers=piece.items)
+        for n, piece in enumerate(pieces, 1)
+    ]
+    after = state.render(edits=state.edits + drafts)
+    folded = {entry.node for piece in pieces for entry in piece.entries}
+    return Preview(
+        first=nodes[span[0]].item,
+        last=nodes[span[-1]].item,
+        first_position=span[0] + 1,
+        last_position=span[-1] + 1,
+        snapped=span != wanted,
+        messages=len(folded),
+        kept=[position + 1 for position in span if nodes[position] not in folded],
+        summary=summary.strip() or "\n".join(piece.summary for piece in pieces),
+        writer=Writer.PERSON if summary.strip() else summaries.writer(state),
+        tokens_before=state.tokens,
+        tokens_after=meter.correct(after.tokens),
+        tokens_freed=state.tokens - meter.correct(after.tokens),
+        cache_cost=round(meter.scale * cache_cost(state.sent, after.nodes)),
+    )
 
 
 def queue(
@@ -122,18 +123,22 @@ def queue(
     source: str = Edit.Source.RANGE,
 ) -> list[Edit]:
     """Queue the range for the next step: one fold, or a group around what must stay."""
-    with states.opened(session) as state:
-        span = pairing.snap(state.view.nodes, _locate(state, first, last))
-        pieces = _plan(state, span, summary)
-        with db.writing():
-            group = (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
-            writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
-            edits = [
-                _create(state, piece, group=group, actor=actor, source=source, writer=writer)
-                for piece in pieces
-            ]
-            db.changed(session)
-            return edits
+    state = states.snapshot(session)
+    span = pairing.snap(state.view.nodes, _locate(state, first, last))
+    pieces = _plan(state, span, summary)
+    if not summary.strip():
+        for piece in pieces:
+            piece.prompts = summaries.fold_prompts(state, piece.entries)
+    with db.writing():
+        _refuse_overlap(session, pieces)
+        group = (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
+        writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
+        edits = [
+            _create(state, piece, group=group, actor=actor, source=source, writer=writer)
+            for piece in pieces
+        ]
+        db.changed(session)
+        return edits
 
 
 def _create(state: State, piece: Piece, **details: object) -> Edit:
@@ -144,27 +149,26 @@ def _create(state: State, piece: Piece, **details: object) -> Edit:
         summary=piece.summary,
         **details,
     )
-    if edit.writer == Writer.EXTRACT:
-        summaries.ask_for_fold(state, edit, piece.entries)
+    if piece.prompts:
+        summaries.ask_for_fold(state, edit, piece.prompts)
     return edit
 
 
 def oldest_useful(session: Session) -> tuple[int, int]:
     """The first and last id of the range that "Compact" folds."""
-    with states.opened(session) as state:
-        nodes = state.view.nodes
-        queued = _queued_items(session)
-        busy = {node.id for node in nodes if (node.covers or [node.id])[0] in queued}
-        span = folding.oldest_useful(nodes, busy=busy)
-        if span is None:
-            raise RefusedError(_("There is nothing old enough to compact yet."))
-        return nodes[span[0]].item, nodes[span[-1]].item
+    state = states.snapshot(session)
+    nodes = state.view.nodes
+    queued = _queued_items(session)
+    busy = {node.id for node in nodes if (node.covers or [node.id])[0] in queued}
+    span = folding.oldest_useful(nodes, busy=busy)
+    if span is None:
+        raise RefusedError(_("There is nothing old enough to compact yet."))
+    return nodes[span[0]].item, nodes[span[-1]].item
 
 
 def compact(session: Session, *, actor: str) -> list[Edit]:
-    with states.locked(session.owner_id, session.key):
-        first, last = oldest_useful(session)
-        return queue(session, first=first, last=last, actor=actor, source=Edit.Source.COMPACT)
+    first, last = oldest_useful(session)
+    return queue(session, first=first, last=last, actor=actor, source=Edit.Source.COMPACT)
 
 
 def _queued_items(session: Session) -> dict[int, int]:

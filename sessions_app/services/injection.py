@@ -45,6 +45,14 @@ class Plan:
     def blocks(self) -> list[Sequence[Line]]:
         return [block.lines for block in self.kept] + [self.new] * bool(self.new)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether a record that joins at the bottom is sure to be left out."""
+        if not self.candidates or self.candidates[-1].chosen:
+            return False
+        reason = self.composition.left_out.get(self.candidates[-1].record)
+        return reason in (Reason.OFF, Reason.RECORD_COUNT, Reason.BUDGET)
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -70,10 +78,6 @@ class Preview:
     cache_cost: int  # cached tokens that the change will have billed once more
 
 
-def record_text(summary: str, description: str) -> str:
-    return f"{summary} — {description}" if description else summary
-
-
 def set_text(session: Session, text: str) -> None:
     text = storable(text).replace("\r\n", "\n")
     if len(text) > LONGEST_TEXT:
@@ -88,7 +92,7 @@ def pins_for(session: Session) -> list[Candidate]:
     reach = Q(project_only=False) | Q(project=session.project) | Q(record__session=session)
     pins = Pin.objects.filter(reach, record__owner_id=session.owner_id)
     rows = pins.values_list("record_id", "record__summary", "record__description")
-    return [Candidate(record, record_text(*text)) for record, *text in rows]
+    return [Candidate(*row) for row in rows]
 
 
 def _records_for(state: State) -> list[Candidate]:
@@ -99,8 +103,7 @@ def _records_for(state: State) -> list[Candidate]:
         # A rewind takes words back, and a record must not slip them in again.
         gone = items and not {items[0][0], items[-1][1]} <= state.live
         held = Reason.SUMMARIZING if summarizing else Reason.ABANDONED if gone else None
-        text = record_text(summary, description)
-        candidates.append(Candidate(record, text, chosen, None if chosen else held))
+        candidates.append(Candidate(record, summary, description, chosen, None if chosen else held))
     return candidates
 
 
@@ -143,11 +146,7 @@ def settle(state: State, *, uncached: Sequence[Node] = ()) -> bool:
             waits = True
         else:
             blocks = [*blocks, _write(state, plan, gap)]
-    full = (Reason.OFF, Reason.RECORD_COUNT, Reason.BUDGET)
-    last = plan.candidates[-1] if plan.candidates else None
-    state.injection_full = bool(last and not last.chosen) and (
-        plan.composition.left_out.get(last.record if last else 0) in full
-    )
+    state.injection_full = plan.is_full
     changed, state.blocks, state.check_injection = blocks != state.blocks, blocks, waits
     if changed or stored.stale:
         stored.blocks, stored.stale = blocks, stored.stale and waits
@@ -193,10 +192,12 @@ def preview(session: Session) -> Preview:
 def _left_out(session: Session, plan: Plan, injected: Sequence[int]) -> list[LeftOut]:
     pinned = {pin.record for pin in pins_for(session)}
     return [
-        LeftOut(record, text, record in pinned, reason, str(WHY[reason]))
-        for record, text, *_ in plan.candidates
-        if record not in injected
-        for reason in [plan.composition.left_out.get(record, Reason.WAITING)]
+        LeftOut(
+            candidate.record, candidate.text, candidate.record in pinned, reason, str(WHY[reason])
+        )
+        for candidate in plan.candidates
+        if candidate.record not in injected
+        for reason in [plan.composition.left_out.get(candidate.record, Reason.WAITING)]
     ]
 
 

@@ -4,7 +4,8 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -184,6 +185,13 @@ def find(owner_id: int, key: str) -> State | None:
 def forget(session_pk: int) -> None:
     with _guard:
         _cache.pop(session_pk, None)
+
+
+def snapshot(session: Session) -> State:
+    """A copy to read at leisure, for work that the agent's next step must not wait for."""
+    with opened(session) as state:
+        view = replace(state.view, nodes=state.view.nodes.copy())
+        return replace(state, session=copy(state.session), branch=state.branch.copy(), view=view)
 
 
 @contextmanager

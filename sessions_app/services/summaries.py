@@ -39,10 +39,15 @@ def writer(state: State) -> Writer:
     return Writer.LENT if state.settings.summarize and state.session.lends_model else Writer.EXTRACT
 
 
-def ask_for_fold(state: State, edit: Edit, entries: Sequence[Entry]) -> None:
+def fold_prompts(state: State, entries: Sequence[Entry]) -> list[str]:
+    """None, where no model is to be asked."""
     if writer(state) == Writer.EXTRACT:
-        return
-    for chunk in prompts.for_fold(entries, chunk_chars=state.settings.summarize_chunk_chars):
+        return []
+    return prompts.for_fold(entries, chunk_chars=state.settings.summarize_chunk_chars)
+
+
+def ask_for_fold(state: State, edit: Edit, chunks: Sequence[str]) -> None:
+    for chunk in chunks:
         _add(state, Job(edit=edit, prompt=chunk, max_tokens=FOLD_TOKENS_PER_CHUNK))
     edit.status = Edit.Status.RUNNING
     edit.save(update_fields=["status"])

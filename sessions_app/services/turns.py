@@ -12,9 +12,6 @@ from sessions_app.models import Record, Writer, sql
 from . import log, summaries
 from .state import State
 
-# The extract's summary is the request; leave room for the outcome when the record is injected.
-REQUEST_CHARS = 120
-
 
 def record(state: State, *, arrived: Sequence[Node], ended: bool) -> None:
     """Record the turns that are over: by the harness's word, or because a new request came."""
@@ -50,7 +47,7 @@ def _record(state: State, turn: list[Node], *, summarize: bool) -> None:
     entries = log.entries(session, turn)
     summary, description = extract.of_turn(
         entries,
-        summary=min(REQUEST_CHARS, settings.max_summary_chars),
+        summary=settings.max_summary_chars,
         description=settings.max_description_chars,
     )
     record = _slot(state, turn, summary=summary, description=description)

@@ -14,7 +14,7 @@ from . import lines
 from .http import ACTOR, Context, changed, flag, number, rejected, view
 
 ORIGINALS_AT_ONCE = 100
-# A preview makes the agent's step wait, so a longer one is not worked out again at every step.
+# A longer preview takes too long to work out again at every step.
 LONGEST_LIVE_PREVIEW = 1000
 
 

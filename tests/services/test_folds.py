@@ -175,6 +175,12 @@ def test_compact_takes_the_oldest_turns_and_then_goes_on_from_there(agent, perso
     assert agent.step()[-1]["content"] == "Task H"
 
 
+def test_compact_starts_behind_the_folds_in_the_queue(agent, person):
+    agent.work()
+    person.fold(3, 5)
+    assert person("POST", "/compact")["first_position"] == 6
+
+
 def test_compact_says_when_there_is_nothing_to_fold(wire, person):
     Agent().ask("Hi")
     with pytest.raises(Refused, match="nothing old enough"):

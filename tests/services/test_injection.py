@@ -70,6 +70,14 @@ def test_a_pin_gets_in_among_fifty_long_records(agent, person):
     assert len(agent.injection) <= 800
 
 
+def test_a_long_request_is_kept_whole_in_its_record_and_shares_the_injected_line(agent, person):
+    request = "Never touch the migrations. " * 12 + "Promise."
+    agent.turn(request, "I promise.")
+    agent.ask("Next")
+    assert person.records[-1]["summary"] == request
+    assert agent.injection.endswith("… — I promise.")
+
+
 def test_custom_text_alone_may_fill_the_budget(agent, person):
     person.inject("c" * 700)
     agent.step()
