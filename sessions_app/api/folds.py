@@ -21,6 +21,7 @@ class NewFold(Body):
 class FoldOut(Schema):
     id: int
     group: int
+    action: Edit.Action
     status: Edit.Status
     source: str
     actor: str

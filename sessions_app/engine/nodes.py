@@ -18,6 +18,7 @@ class Node:
     calls: Sequence[str] = ()
     results: Sequence[str] = ()
     joins: bool = False
+    stands_in: bool = False  # see Content; known only while the node is new
     covers: Sequence[int] = ()  # the items that it stands in for
     bare: "Node | None" = None  # the same reply without its signed reasoning
     prefix: int | None = None  # the request that this reasoning is bound to

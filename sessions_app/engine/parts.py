@@ -36,6 +36,7 @@ class Content:
     kind: Kind
     parts: tuple[Part, ...]
     joins: bool = False  # one reply may run over several such messages
+    stands_in: bool = False  # the harness put it in place of messages that it compacted
 
     def of(self, *types: PartType) -> list[Part]:
         return [part for part in self.parts if part.type in types]

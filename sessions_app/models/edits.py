@@ -12,10 +12,11 @@ class Writer(models.TextChoices):
     ENDPOINT = "endpoint", _("Summary model")
     LENT = "lent", _("The agent's model")
     EXTRACT = "extract", _("Extract")
+    HARNESS = "harness", _("Written by the harness")
 
 
 class Edit(models.Model):
-    """A fold: its place in the queue, and afterwards its line in the audit."""
+    """A fold or a trim: its place in the queue, and afterwards its line in the audit."""
 
     class Status(models.TextChoices):
         QUEUED = "queued", _("Queued")
@@ -29,9 +30,15 @@ class Edit(models.Model):
         RANGE = "range", _("Chosen range")
         COMPACT = "compact", _("Compact")
         RECORD = "record", _("Deleted record")
+        HARNESS = "harness", _("The harness's own compaction")
+
+    class Action(models.TextChoices):
+        FOLD = "fold", _("Fold")
+        TRIM = "trim", _("Trim")
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="edits")
     group = models.PositiveIntegerField(help_text="Edits made together are undone together.")
+    action = models.CharField(max_length=20, choices=Action, default=Action.FOLD)
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
     source = models.CharField(max_length=20, choices=Source)
     actor = models.CharField(max_length=100, help_text="Who or what asked for it.")

@@ -63,8 +63,8 @@ class Meter:
 
 
 def _rows(session: Session, nodes: Sequence[Node]) -> list[Row]:
-    summaries = [node.id for node in nodes if node.kind is Kind.SUMMARY]
-    edits = {edit.node: edit for edit in session.edits.filter(node__in=summaries)}
+    written = [node.id for node in nodes if node.covers]
+    edits = {edit.node: edit for edit in session.edits.filter(node__in=written)}
     return [
         Row(
             id=node.item,

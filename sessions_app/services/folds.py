@@ -77,6 +77,10 @@ def pending(session: Session) -> QuerySet[Edit]:
     return session.edits.filter(status__in=waiting, in_force=False)
 
 
+def next_group(session: Session) -> int:
+    return (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
+
+
 def get(session: Session, edit_id: int) -> Edit:
     edit = session.edits.filter(pk=edit_id).first()
     if edit is None:
@@ -131,7 +135,7 @@ def queue(
             piece.prompts = summaries.fold_prompts(state, piece.entries)
     with db.writing():
         _refuse_overlap(session, pieces)
-        group = (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
+        group = next_group(session)
         writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
         edits = [
             _create(state, piece, group=group, actor=actor, source=source, writer=writer)

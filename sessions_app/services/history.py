@@ -24,6 +24,10 @@ class Arrival:
     tail: list[Node] = field(default_factory=list)
     new: list[tuple[Node, Json]] = field(default_factory=list)
 
+    @property
+    def nodes(self) -> list[Node]:
+        return self.base[: self.kept] + self.tail
+
 
 def read(state: State, hook: Hook) -> Arrival:
     """Work out what the hook sent. This changes nothing, so a refusal costs nothing."""
@@ -105,7 +109,7 @@ def adopt(state: State, arrival: Arrival) -> None:
     # An item that comes back may wake an edit, so only new ones can simply be appended.
     grew = tail[:repeated] == base[kept:] and len(appended) == len(arrival.new)
     if not grew or (state.history and not base):
-        state.replace_history(base[:kept] + tail)
+        state.replace_history(arrival.nodes)
         return
     if base is state.view.nodes and state.splices:
         state.history, state.splices = base.copy(), []

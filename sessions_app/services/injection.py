@@ -110,7 +110,7 @@ def _records_for(state: State) -> list[Candidate]:
 def _plan(state: State, stored: Injection, *, uncached: Sequence[Node] = ()) -> Plan:
     pins, records = pins_for(state.session), _records_for(state)
     limits = state.settings.injection_limits
-    if state.session.parent or not state.settings.inject_into_messages:
+    if state.session.parent or not (state.settings.enabled and state.settings.inject_into_messages):
         off = {candidate.record: Reason.OFF for candidate in pins + records}
         return Plan(Composition("", limits, left_out=off), pins + records, [], [])
     composition = injection.compose(stored.text.strip(), pins, records, limits)

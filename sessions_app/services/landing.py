@@ -22,7 +22,7 @@ NO_SAVING = "Its summary would not be shorter than the messages."
 
 def land(state: State) -> float:
     """Returns how many seconds the hook should go on asking for; 0 when the view is ready."""
-    if state.check_edits:
+    if state.check_edits and state.settings.enabled:
         due = Q(status__in=(Edit.Status.QUEUED, Edit.Status.RUNNING), in_force=False)
         edits = list(state.session.edits.filter(due | Q(status=Edit.Status.UNDONE, in_force=True)))
         if pending := _await_summaries(state, edits):
@@ -41,6 +41,16 @@ def confirm(state: State) -> None:
     handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
     handed.update(status=Edit.Status.DONE, finished=timezone.now())
     state.unconfirmed = False
+
+
+def reject(state: State, reason: str) -> None:
+    """The harness could not apply the edits that it was handed."""
+    handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+    nodes = set(handed.values_list("node", flat=True))
+    handed.update(status=Edit.Status.FAILED, in_force=False, reason=reason, finished=timezone.now())
+    state.edits = [node for node in state.edits if node.id not in nodes]
+    state.unconfirmed = False
+    state.refresh()
 
 
 def _await_summaries(state: State, edits: Sequence[Edit]) -> float:

@@ -35,7 +35,7 @@ def describe(session: Session, message: Json, *, item: int, digest: int, follows
     node = Node(item, content.kind, tokens.of_message(content.parts), digest, follows)
     node.calls = [part.call_id for part in content.of("call")] or ()
     node.results = [part.call_id for part in content.of("result")] or ()
-    node.joins = content.joins
+    node.joins, node.stands_in = content.joins, content.stands_in
     if content.kind is Kind.ASSISTANT and (bare := form.without_reasoning(message)):
         _add_twin(node, tokens.of_message(form.read(bare).parts), form.digest(bare))
     return node

@@ -53,6 +53,7 @@ class Hook(BaseModel):
         description="The whole history: messages, and [start, stop] runs of the base."
     )
     amends: bool = Field(default=False, description="The last step's history was wrong and unsent.")
+    failed: Text = Field("", max_length=2000, description="Why the last edits were not applied.")
     system: str | list[Any] | None = Field(None, description="Only when it has changed.")
     tools: list[Any] | None = Field(None, description="Only when they have changed.")
     usage: Json | None = Field(None, description="The provider's figures for the newest reply.")

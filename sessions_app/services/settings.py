@@ -25,6 +25,11 @@ def _number(default: int | None, least: int, most: int, title: str, description:
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    enabled: bool = Field(
+        default=True,
+        title=gettext_noop("Manage context"),
+        description=gettext_noop("When off, nothing is injected, recorded or newly folded."),
+    )
     inject_into_messages: bool = Field(
         default=True,
         title=gettext_noop("Inject"),

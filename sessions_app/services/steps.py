@@ -15,7 +15,7 @@ from sessions_app.formats import Json, usage
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step, sql
 
-from . import db, history, landing, log, protocol, sessions, summaries, turns
+from . import compactions, db, history, landing, log, protocol, sessions, summaries, turns
 from . import state as states
 from .errors import ConflictError, DisplacedError, ResyncError
 from .protocol import Answer, Hook
@@ -69,9 +69,11 @@ def _step(state: State, hook: Hook) -> Answer:
     was_history, was_view, was_splices = Mark(state.history), Mark(state.view.nodes), state.splices
     if hook.amends:
         session.steps.filter(revision=session.revision).update(sent=False)
-    elif state.unconfirmed and hook.base:
+    elif state.unconfirmed and hook.base and not hook.failed:
         landing.confirm(state)
     arrival, reported = _take_in(state, hook)
+    if hook.failed:
+        landing.reject(state, hook.failed)
     turns.record(state, arrived=[node for node, _ in arrival.new], ended=hook.phase == "turn_end")
     unplanned = state.view
     pending = landing.land(state) if hook.phase == "request" else 0
@@ -103,14 +105,12 @@ def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
     session.writer = hook.writer
     for name, value in hook.about.model_dump(exclude_unset=True).items() if hook.about else ():
         setattr(session, name, value)
-    if history.set_preamble(state, hook) or session.model != model:
-        # The hook's runs refer to the view as it was, so read them before it changes.
-        arrival = history.read(state, hook)
-        history.store(state, arrival, prefix=state.render().prefix if first else prefix)
-        state.replace_history(arrival.base[: arrival.kept] + arrival.tail)
+    reshaped = history.set_preamble(state, hook) or session.model != model
+    arrival = history.read(state, hook)
+    history.store(state, arrival, prefix=state.render().prefix if first else prefix)
+    if compactions.adopt(state, arrival) or reshaped:
+        state.replace_history(arrival.nodes)
     else:
-        arrival = history.read(state, hook)
-        history.store(state, arrival, prefix=prefix)
         history.adopt(state, arrival)
     if not session.title:
         session.title = sessions.title_from(session, arrival.new)

@@ -18,6 +18,9 @@ def record(state: State, *, arrived: Sequence[Node], ended: bool) -> None:
     if state.session.parent or not (ended or any(n.kind is Kind.PERSON for n in arrived)):
         return
     turns = _unrecorded(state, ended=ended)
+    if turns and not state.settings.enabled:
+        state.session.recorded = max(state.session.recorded, turns[-1][0].id)
+        return
     for turn in turns:
         # A long history that is new to us must not set off hundreds of model calls.
         _record(state, turn, summarize=turn is turns[-1])

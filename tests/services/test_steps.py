@@ -240,3 +240,20 @@ def test_a_session_keeps_its_format(agent, person):
     agent.ask("Hi")
     with pytest.raises(Refused, match=r"409.*in the openai-chat format"):
         person("POST", "/step", {"format": "anthropic", "writer": "w", "messages": []})
+
+
+def test_switching_management_off_keeps_folds_and_holds_the_rest(agent, person):
+    agent.turn("First")
+    agent.turn("Second")
+    agent.ask("Third")
+    person.fold(2, 5)
+    agent.step()
+    held = person.fold(4, 7)
+    person.set(enabled=False)
+    agent.answer("Done.")
+    agent.ask("Fourth")
+    assert (len(agent.summaries), agent.injection, person.status(held)) == (1, "", "queued")
+    assert person.rows[-1]["text"] == "Fourth"
+    person.set(enabled=True)
+    agent.step()
+    assert (person.status(held), len(person.records)) == ("done", 2)

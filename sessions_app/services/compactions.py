@@ -1,0 +1,66 @@
+"""What a harness compacted by itself, as edits: in the audit, with their originals readable."""
+
+from collections.abc import Iterator, Sequence
+
+from django.utils import timezone
+
+from sessions_app.engine import extract
+from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unfold
+from sessions_app.engine.parts import Kind
+from sessions_app.models import Edit, Writer
+
+from . import folds, log
+from .history import Arrival
+from .state import State
+
+
+def adopt(state: State, arrival: Arrival) -> bool:
+    """Returns whether any new message stands in for items that the harness had before."""
+    messages = {node: message for node, message in arrival.new if node.stands_in}
+    found = list(_replacements(state, arrival.nodes)) if messages else []
+    if not found:
+        return False
+    group, size = folds.next_group(state.session), state.view.tokens
+    for node, items in found:
+        covered = set(items)
+        shown = enumerate(state.view.nodes, 1)
+        hidden = {at: n for at, n in shown if (n.covers or [n.id])[0] in covered}
+        before, size = size, size - total_tokens(hidden.values()) + node.tokens
+        state.session.edits.create(
+            group=group,
+            action=Edit.Action.FOLD if node.kind is Kind.SUMMARY else Edit.Action.TRIM,
+            status=Edit.Status.DONE,
+            source=Edit.Source.HARNESS,
+            actor=state.session.harness,
+            items=pack(items),
+            first_position=min(hidden, default=0),
+            last_position=max(hidden, default=0),
+            summary=extract.without_heading(log.read(state.session, messages[node]).text),
+            writer=Writer.HARNESS,
+            node=node.id,
+            in_force=True,
+            tokens_before=state.meter.correct(before),
+            tokens_after=state.meter.correct(size),
+            finished=timezone.now(),
+        )
+        node.covers, node.stands_in = items, False
+        state.edits.append(node)
+    return True
+
+
+def _replacements(state: State, nodes: Sequence[Node]) -> Iterator[tuple[Node, list[int]]]:
+    """Each stand-in takes the vanished items that followed the item before it."""
+    kept = set(ids(unfold(nodes, state.log.nodes)))
+    index = {node.id: position for position, node in enumerate(state.branch)}
+    done = 0
+    for node in nodes:
+        if not node.stands_in:
+            done = index.get((node.covers or [node.id])[-1], done - 1) + 1
+            continue
+        start = done
+        while done < len(state.branch) and state.branch[done].id not in kept:
+            done += 1
+            if node.kind is not Kind.SUMMARY:
+                break
+        if done > start and node.results == (state.branch[start].results if node.results else ()):
+            yield node, ids(state.branch[start:done])
