@@ -7,7 +7,7 @@ from ninja import Query, Router, Schema
 from pydantic import RootModel
 
 from sessions_app import tools
-from sessions_app.services import steps, summaries
+from sessions_app.services import sessions, steps, summaries, toolsets
 from sessions_app.services.protocol import Answer, FormatName, Hook, JobResult
 
 from .common import Listing, owner, session_of
@@ -37,7 +37,9 @@ def finish_job(request: HttpRequest, key: str, job: int, result: JobResult) -> N
 @router.get("/sessions/{key}/tools", response=Listing[dict[str, Any]])
 def list_tools(request: HttpRequest, key: str, format: Query[FormatName]) -> object:
     """The model tools' definitions. The session need not exist yet."""
-    definitions = tools.definitions(format)
+    user = owner(request)
+    session = sessions.of_owner(user).filter(key=key).first()
+    definitions = tools.definitions(toolsets.offer(user.pk, session), format)
     return {"items": definitions, "count": len(definitions)}
 
 

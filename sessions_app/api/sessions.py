@@ -22,6 +22,7 @@ class SessionOut(Schema):
     format: str
     model: str
     window: int | None
+    window_number: int
     revision: int
     length: int
     tokens: int
@@ -38,6 +39,7 @@ class MeterOut(Schema):
     measured: bool
     by_kind: dict[str, int]
     messages: int
+    window_number: int
     queued: int
     summary_tokens: int
 

@@ -68,10 +68,10 @@ def without_heading(text: str) -> str:
     return HEADER.sub("", text)
 
 
-def of_range(entries: Sequence[Entry]) -> str:
+def of_range(entries: Sequence[Entry], *, most_tokens: int | None = None) -> str:
     """The fullest extract that stays well below the size of what it replaces."""
     size = sum(entry.node.tokens for entry in entries)
-    budget = min(size // 4, 2000 + size // 20)
+    budget = min(size // 4, most_tokens or 2000 + size // 20)
     turns = _turns(entries)
     quoted = sum(e.node.tokens for e in entries if e.node.kind in (Kind.PERSON, Kind.SUMMARY))
     for detail in DETAILS:

@@ -10,12 +10,16 @@ from .parts import Kind
 KEPT_SHARE = 0.3
 
 
-def around_protected(view: Sequence[Node], wanted: range) -> list[range]:
-    """Split a range of whole steps around system messages and the person's newest request."""
+def around_protected(
+    view: Sequence[Node], wanted: range, *, spared: Collection[int] = ()
+) -> list[range]:
+    """Split a range of whole steps around system messages, the newest request and `spared`."""
     request = pairing.newest(view, Kind.PERSON)
     spans: list[range] = []
     for step in pairing.steps(view):
-        protected = any(i == request or view[i].kind is Kind.SYSTEM for i in step)
+        protected = any(
+            i == request or view[i].kind is Kind.SYSTEM or view[i].item in spared for i in step
+        )
         if step.start not in wanted or protected:
             continue
         if spans and spans[-1].stop == step.start:

@@ -26,7 +26,7 @@ class Reason(StrEnum):
 
 
 class Line(NamedTuple):
-    source: str  # "custom", "pin" or "record"
+    source: str  # "custom", "pin" or "record"; in a block of its own, "note" or "notice"
     record: int
     text: str
 
@@ -37,6 +37,10 @@ class Block(NamedTuple):
     node: int
     anchor: int
     lines: Sequence[Line]
+
+    @property
+    def is_notice(self) -> bool:
+        return self.lines[0].source == "notice"
 
 
 class Candidate(NamedTuple):

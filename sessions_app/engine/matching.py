@@ -13,6 +13,7 @@ class Log:
     """Every node of a session, indexed for the questions that a step asks."""
 
     nodes: dict[int, Node] = field(default_factory=dict)
+    items: list[Node] = field(default_factory=list)  # the harness's, oldest first
     successors: dict[tuple[int, int], Node] = field(default_factory=dict)
     written: dict[int, Node] = field(default_factory=dict)
     last_id: int = 0
@@ -23,6 +24,7 @@ class Log:
         if written:
             self.written[node.digest] = node
         else:
+            self.items.append(node)
             self.successors[node.follows, node.digest] = node
         if node.bare:
             self.nodes[node.bare.id] = node.bare

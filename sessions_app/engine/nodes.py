@@ -16,6 +16,7 @@ class Node:
     digest: int
     follows: int = 0  # the item that it came after when it was logged
     calls: Sequence[str] = ()
+    tools: Sequence[str] = ()  # the name of each call's tool
     results: Sequence[str] = ()
     joins: bool = False
     stands_in: bool = False  # see Content; known only while the node is new

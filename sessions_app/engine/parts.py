@@ -47,7 +47,12 @@ class Content:
         return "\n".join(part.text for part in self.of("text")).strip()
 
     @property
+    def transcript(self) -> str:
+        """All of it: reasoning and the arguments of calls too."""
+        return "\n".join(f"{p.name} {p.text}" if p.name else p.text for p in self.parts)
+
+    @property
     def text(self) -> str:
         """What was said or returned; a message with neither shows what it does have."""
-        parts = self.of("text", "context", "result") or self.parts
-        return "\n".join(f"{p.name} {p.text}" if p.type == "call" else p.text for p in parts)
+        parts = self.of("text", "context", "result")
+        return "\n".join(part.text for part in parts) if parts else self.transcript

@@ -87,35 +87,34 @@ class Layout:
     ) -> View:
         """Fill `start`, an empty view that has counted the system prompt and tools."""
         changes: list[tuple[int, int, Node]] = []
-        for edit in edits:
-            if span := self.span(edit.covers):
-                if edit.kind is not Kind.SUMMARY or self.may_fold(span):
-                    changes.append((span.start, span.stop, edit))
-                else:
-                    start.settled = False
-        for block in blocks:
-            if (gap := self.gap(block.anchor)) is not None:
-                changes.append((gap, gap, log[block.node]))
-            elif block.anchor == 0 or block.anchor in self.index:
+        hidden = bytearray(len(self.branch) + 1)
+        # The largest first, so that the many edits inside a handoff cost a lookup each.
+        for edit in sorted(edits, key=lambda node: (len(node.covers), node.id), reverse=True):
+            first = self.index.get(edit.covers[0])
+            span = None if first is None or hidden[first] else self.span(edit.covers)
+            if span is None or hidden.find(1, span.start, span.stop) >= 0:
+                continue
+            if edit.kind is Kind.SUMMARY and not self.may_fold(span):
                 start.settled = False
+                continue
+            changes.append((span.start, span.stop, edit))
+            hidden[span.start : span.stop] = b"\1" * len(span)
+        folds = [range(first + 1, stop) for first, stop, _ in changes if stop > first + 1]
+        for block in blocks:
+            if (gap := self.gap(block.anchor)) is None:
+                start.settled &= block.anchor != 0 and block.anchor not in self.index
+            elif not (block.is_notice and any(gap in inside for inside in folds)):
+                changes.append((gap, gap, log[block.node]))
         start.extend(self._merge(changes))
         return start
 
     def _merge(self, changes: list[tuple[int, int, Node]]) -> list[Node]:
-        """Outer and newer edits hide the rest; a block inside a fold follows its summary."""
+        """A block inside a fold follows its summary."""
         nodes: list[Node] = []
         done = 0
-        for first, stop, node in sorted(changes, key=_precedence):
-            if first >= done:
-                nodes += self.branch[done:first]
-                nodes.append(node)
-                done = stop
-            elif first == stop:
-                nodes.append(node)
+        for first, stop, node in sorted(changes, key=lambda change: (*change[:2], change[2].id)):
+            nodes += self.branch[done:first]
+            nodes.append(node)
+            done = max(done, stop)
         nodes += self.branch[done:]
         return nodes
-
-
-def _precedence(change: tuple[int, int, Node]) -> tuple[int, ...]:
-    first, stop, node = change
-    return (first, 0, node.id) if first == stop else (first, 1, -stop, -node.id)

@@ -1,7 +1,7 @@
 """Anthropic Messages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sessions_app.engine.parts import Content, Part
@@ -22,6 +22,13 @@ class Anthropic(Format):
         parts = [part for block in base.as_blocks(message.get("content")) for part in _parts(block)]
         # The API merges neighbours of one role, so they are one reply.
         return base.content_of(role, parts, joins=True)
+
+    def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
+        def shortened(block: Any) -> Any:
+            call_id = base.block_type(block) == "tool_result" and block.get("tool_use_id")
+            return block | {"content": texts[str(call_id)]} if str(call_id) in texts else block
+
+        return message | {"content": [shortened(block) for block in message["content"]]}
 
     def tool(self, name: str, description: str, parameters: Json) -> Json:
         return {"name": name, "description": description, "input_schema": parameters}

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from sessions_app.engine import tokens
@@ -36,6 +36,10 @@ class Format(ABC):
     def write(self, text: str) -> Json:
         """A message of our own: a summary or an injection."""
         return {"role": "user", "content": text}
+
+    @abstractmethod
+    def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
+        """The message with the results of these call ids replaced by these texts."""
 
     def tool(self, name: str, description: str, parameters: Json) -> Json:
         """A model tool's definition."""

@@ -1,6 +1,6 @@
 """OpenAI Chat Completions, as DeepSeek and most local servers speak it too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sessions_app.engine.parts import Content, Part
@@ -20,6 +20,9 @@ class OpenAIChat(Format):
             call_id = message.get("tool_call_id") or message.get("name")
             return base.content_of(role, base.result_parts(blocks, call_id=call_id))
         return base.content_of(role, _parts(message, blocks))
+
+    def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
+        return message | {"content": next(iter(texts.values()))}
 
 
 def _parts(message: Json, blocks: list[Any]) -> Iterator[Part]:

@@ -1,5 +1,7 @@
 """OpenAI Responses input items. One reply is a run of reasoning, message and call items."""
 
+from collections.abc import Mapping
+
 from sessions_app.engine.parts import Content, Kind, Part
 
 from . import base
@@ -19,6 +21,11 @@ class OpenAIResponses(Format):
             part = base.reasoning_part("", sealed=message.get("encrypted_content"))
             return Content("user", Kind.CONTEXT, (part,))
         return base.content_of("assistant", [_reply_part(name, message)], joins=True)
+
+    def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
+        # Other kinds of output have a shape that plain text would break.
+        plain = message.get("type") in ("function_call_output", "custom_tool_call_output")
+        return message | {"output": next(iter(texts.values()))} if plain else message
 
     def tool(self, name: str, description: str, parameters: Json) -> Json:
         # Strict mode, the default here, would make every optional argument required.

@@ -1,6 +1,7 @@
 """What is stored. Reads may use these directly; every write goes through a service."""
 
 from .edits import Edit, Job, Writer
+from .memory import Note, Window
 from .records import Injection, Pin, Record
 from .sessions import Message, Preferences, Session, Step
 
@@ -9,10 +10,12 @@ __all__ = [
     "Injection",
     "Job",
     "Message",
+    "Note",
     "Pin",
     "Preferences",
     "Record",
     "Session",
     "Step",
+    "Window",
     "Writer",
 ]

@@ -31,6 +31,9 @@ class Edit(models.Model):
         COMPACT = "compact", _("Compact")
         RECORD = "record", _("Deleted record")
         HARNESS = "harness", _("The harness's own compaction")
+        HANDOFF = "handoff", _("Handoff")
+        SLIDING = "sliding", _("Sliding window")
+        CLIP = "clip", _("Oversized result")
 
     class Action(models.TextChoices):
         FOLD = "fold", _("Fold")
@@ -46,6 +49,7 @@ class Edit(models.Model):
     first_position = models.PositiveIntegerField(help_text="In the view when it was queued.")
     last_position = models.PositiveIntegerField()
     summary = models.TextField()
+    body = models.TextField(blank=True, help_text="A trim's ready-made message, as JSON.")
     writer = models.CharField(max_length=20, choices=Writer)
     reason = models.TextField(blank=True, help_text="Why it failed, or got the extract.")
     node = models.PositiveIntegerField(null=True, help_text="Its message, once it has landed.")
@@ -88,7 +92,9 @@ class Job(models.Model):
     edit = models.ForeignKey(Edit, models.CASCADE, null=True, related_name="jobs")
     record = models.ForeignKey("Record", models.CASCADE, null=True, related_name="jobs")
     lent = models.BooleanField()
+    system = models.TextField()
     prompt = models.TextField()
+    model = models.CharField(max_length=200, blank=True)
     max_tokens = models.PositiveIntegerField()
     timeout_ms = models.PositiveIntegerField()
     expires = models.DateTimeField(null=True, help_text="Set when somebody takes it.")

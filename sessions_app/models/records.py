@@ -59,6 +59,7 @@ class Injection(models.Model):
     session = models.OneToOneField(Session, models.CASCADE, related_name="injection")
     text = models.TextField(blank=True)
     blocks = models.JSONField(default=list, help_text="What stands in the view, and where.")
+    asides = models.JSONField(default=list, help_text="Likewise: the working note and notices.")
     stale = models.BooleanField(default=True, help_text="The person acted, so it may be rewritten.")
 
     def __str__(self) -> str:

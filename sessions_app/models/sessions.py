@@ -24,7 +24,9 @@ class Session(models.Model):
     model = models.CharField(max_length=200, blank=True)
     window = models.PositiveIntegerField(null=True)
     compacts_at = models.PositiveIntegerField(null=True)
+    forked_from = models.CharField(max_length=200, blank=True)
     settings = models.JSONField(default=dict)
+    tool_set = models.CharField(max_length=20, default="core")
     created = models.DateTimeField(default=timezone.now)
     last_seen = models.DateTimeField(default=timezone.now)
 
@@ -32,6 +34,10 @@ class Session(models.Model):
     writer = models.CharField(max_length=64, blank=True)
     revision = models.PositiveIntegerField(default=0)
     lends_model = models.BooleanField(default=False)
+    offers_tools = models.BooleanField(default=True)
+    window_number = models.PositiveIntegerField(default=1)
+    baseline = models.PositiveIntegerField(default=0, help_text="The window's first request.")
+    noticed = models.PositiveIntegerField(default=1, help_text="The last budget mark announced.")
     system_item = models.PositiveIntegerField(default=0)
     tools_item = models.PositiveIntegerField(default=0)
     handed = models.PositiveIntegerField(default=0, help_text="The last request's last item.")
@@ -64,6 +70,7 @@ class Message(models.Model):
     digest = models.BigIntegerField()
     tokens = models.PositiveIntegerField()
     shape = models.TextField(blank=True, help_text="JSON: calls, results, bound reasoning.")
+    text = models.TextField(blank=True, help_text="For search.")
     # Plain text, since JSON columns reorder keys and refuse NUL. Last, so that SQLite can read
     # the columns above without walking through it.
     body = models.TextField()

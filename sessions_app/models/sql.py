@@ -1,4 +1,4 @@
-"""The statements that every step runs, in plain SQL that SQLite and PostgreSQL both take.
+"""The statements that every step or search runs, in plain SQL that SQLite and PostgreSQL both take.
 
 The ORM needs about five times longer to build each of them than the database to run it.
 """
@@ -60,6 +60,24 @@ def bodies(session_id: int, items: Sequence[int]) -> Iterable[tuple[int, str]]:
         session_id,
         *items,
     )
+
+
+def _like() -> str:
+    return "ILIKE" if connection.vendor == "postgresql" else "LIKE"
+
+
+def texts_like(session_id: int, items: Sequence[int], like: str) -> Iterable[tuple[int, str]]:
+    return _run(
+        "SELECT item, text FROM sessions_app_message WHERE session_id = %s"
+        f" AND item IN ({', '.join(map(str, items))}) AND text {_like()} %s ESCAPE '\\'",
+        session_id,
+        like,
+    )
+
+
+def any_text_like(session_id: int, like: str) -> bool:
+    statement = f"SELECT 1 FROM sessions_app_message WHERE session_id = %s AND text {_like()} %s"
+    return bool(_run(f"{statement} ESCAPE '\\' LIMIT 1", session_id, like))
 
 
 def equal_automatic_record(session_id: int, *, summary: str, description: str) -> int | None:

@@ -9,18 +9,18 @@ from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unfold
 from sessions_app.engine.parts import Kind
 from sessions_app.models import Edit, Writer
 
-from . import folds, log
+from . import pieces
 from .history import Arrival
 from .state import State
 
 
 def adopt(state: State, arrival: Arrival) -> bool:
     """Returns whether any new message stands in for items that the harness had before."""
-    messages = {node: message for node, message in arrival.new if node.stands_in}
+    messages = {new.node: new.content for new in arrival.new if new.node.stands_in}
     found = list(_replacements(state, arrival.nodes)) if messages else []
     if not found:
         return False
-    group, size = folds.next_group(state.session), state.view.tokens
+    group, size = pieces.next_group(state.session), state.view.tokens
     for node, items in found:
         covered = set(items)
         shown = enumerate(state.view.nodes, 1)
@@ -35,7 +35,7 @@ def adopt(state: State, arrival: Arrival) -> bool:
             items=pack(items),
             first_position=min(hidden, default=0),
             last_position=max(hidden, default=0),
-            summary=extract.without_heading(log.read(state.session, messages[node]).text),
+            summary=extract.without_heading(messages[node].text),
             writer=Writer.HARNESS,
             node=node.id,
             in_force=True,

@@ -59,6 +59,7 @@ class Meter:
     by_kind: dict[Kind, int]  # estimates
     messages: int
     queued: int  # edits that wait for the next step
+    window_number: int
     summary_tokens: int  # what summaries have cost
 
 
@@ -160,11 +161,12 @@ def meter(session: Session) -> Meter:
         session = state.session
         return Meter(
             tokens=state.tokens,
-            window=session.window,
+            window=state.settings.window(session),
             limit=state.settings.limit(session),
             measured=bool(state.meter.reported),
             by_kind={kind: by_kind[kind] for kind in Kind if by_kind[kind]},
             messages=len(state.view.nodes),
             queued=folds.pending(session).count(),
+            window_number=session.window_number,
             summary_tokens=session.summary_input_tokens + session.summary_output_tokens,
         )

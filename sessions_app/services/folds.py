@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from sessions_app.engine import extract, folding, pairing, tokens
-from sessions_app.engine.nodes import Entry, Node, ids, pack, total_tokens, unfold, unpack
-from sessions_app.engine.parts import Kind
-from sessions_app.engine.splices import cache_cost
+from sessions_app.engine import extract, folding, pairing
+from sessions_app.engine.nodes import unpack
 from sessions_app.engine.text import storable
 from sessions_app.models import Edit, Session, Writer
 
-from . import db, log, summaries
+from . import db, pieces, summaries
 from . import state as states
 from .errors import (
     ConflictError,
@@ -23,28 +21,8 @@ from .errors import (
     OverflowWarningError,
     RefusedError,
 )
+from .pieces import Piece
 from .state import State
-
-COVERED_ELSEWHERE = "(Covered by the neighbouring summary.)"
-
-
-@dataclass
-class Piece:
-    """One fold of a group."""
-
-    span: range
-    items: list[int]
-    entries: list[Entry]
-    summary: str = ""
-    prompts: Sequence[str] = ()
-
-    @property
-    def weight(self) -> int:
-        return total_tokens(entry.node for entry in self.entries)
-
-    @property
-    def size(self) -> int:
-        return tokens.of_summary(extract.heading(self.items) + self.summary)
 
 
 @dataclass(frozen=True)
@@ -77,10 +55,6 @@ def pending(session: Session) -> QuerySet[Edit]:
     return session.edits.filter(status__in=waiting, in_force=False)
 
 
-def next_group(session: Session) -> int:
-    return (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
-
-
 def get(session: Session, edit_id: int) -> Edit:
     edit = session.edits.filter(pk=edit_id).first()
     if edit is None:
@@ -92,14 +66,9 @@ def preview(session: Session, *, first: int, last: int, summary: str = "") -> Pr
     state = states.snapshot(session)
     wanted = _locate(state, first, last)
     span = pairing.snap(state.view.nodes, wanted)
-    pieces = _plan(state, span, summary)
-    nodes, meter = state.view.nodes, state.meter
-    drafts = [
-        Node(state.log.last_id + n, Kind.SUMMARY, piece.size, digest=n, covers=piece.items)
-        for n, piece in enumerate(pieces, 1)
-    ]
-    after = state.render(edits=state.edits + drafts)
-    folded = {entry.node for piece in pieces for entry in piece.entries}
+    planned = _plan(state, span, summary)
+    nodes = state.view.nodes
+    folded = {entry.node for piece in planned for entry in piece.entries}
     return Preview(
         first=nodes[span[0]].item,
         last=nodes[span[-1]].item,
@@ -108,12 +77,9 @@ def preview(session: Session, *, first: int, last: int, summary: str = "") -> Pr
         snapped=span != wanted,
         messages=len(folded),
         kept=[position + 1 for position in span if nodes[position] not in folded],
-        summary=summary.strip() or "\n".join(piece.summary for piece in pieces),
+        summary=summary.strip() or "\n".join(piece.summary for piece in planned),
         writer=Writer.PERSON if summary.strip() else summaries.writer(state),
-        tokens_before=state.tokens,
-        tokens_after=meter.correct(after.tokens),
-        tokens_freed=state.tokens - meter.correct(after.tokens),
-        cache_cost=round(meter.scale * cache_cost(state.sent, after.nodes)),
+        **pieces.effect(state, planned),
     )
 
 
@@ -129,33 +95,16 @@ def queue(
     """Queue the range for the next step: one fold, or a group around what must stay."""
     state = states.snapshot(session)
     span = pairing.snap(state.view.nodes, _locate(state, first, last))
-    pieces = _plan(state, span, summary)
-    if not summary.strip():
-        for piece in pieces:
-            piece.prompts = summaries.fold_prompts(state, piece.entries)
+    planned = _plan(state, span, summary)
+    writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
+    jobs = [[] if summary.strip() else summaries.fold_jobs(state, p.entries) for p in planned]
     with db.writing():
-        _refuse_overlap(session, pieces)
-        group = next_group(session)
-        writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
-        edits = [
-            _create(state, piece, group=group, actor=actor, source=source, writer=writer)
-            for piece in pieces
-        ]
+        _refuse_overlap(session, planned)
+        edits = pieces.queue(state, planned, actor=actor, source=source, writer=writer)
+        for edit, asked in zip(edits, jobs, strict=True):
+            summaries.ask_for_edit(state, edit, asked)
         db.changed(session)
         return edits
-
-
-def _create(state: State, piece: Piece, **details: object) -> Edit:
-    edit = state.session.edits.create(
-        items=pack(piece.items),
-        first_position=piece.span[0] + 1,
-        last_position=piece.span[-1] + 1,
-        summary=piece.summary,
-        **details,
-    )
-    if piece.prompts:
-        summaries.ask_for_fold(state, edit, piece.prompts)
-    return edit
 
 
 def oldest_useful(session: Session) -> tuple[int, int]:
@@ -194,18 +143,20 @@ def _locate(state: State, first: int, last: int) -> range:
 
 
 def _plan(state: State, span: range, summary: str) -> list[Piece]:
-    pieces = [_piece(state, part) for part in folding.around_protected(state.view.nodes, span)]
-    if not pieces:
+    planned = [
+        pieces.fold(state, part) for part in folding.around_protected(state.view.nodes, span)
+    ]
+    if not planned:
         raise RefusedError(
             _("The system prompt, the injection and your newest request are never folded.")
         )
-    _refuse_overlap(state.session, pieces)
-    largest = max(pieces, key=lambda piece: piece.weight)
+    _refuse_overlap(state.session, planned)
+    largest = max(planned, key=lambda piece: piece.weight)
     written = storable(summary).strip()
-    for piece in pieces:
-        chosen = written if piece is largest else COVERED_ELSEWHERE
+    for piece in planned:
+        chosen = written if piece is largest else pieces.COVERED_ELSEWHERE
         piece.summary = chosen if written else extract.of_range(piece.entries)
-    saving = [piece for piece in pieces if piece.size < piece.weight]
+    saving = [piece for piece in planned if piece.saves]
     if not saving or (written and largest not in saving):
         why = _("These messages hold {weight:,} tokens and the summary {size:,}: nothing is saved.")
         why = why.format(weight=largest.weight, size=largest.size)
@@ -213,15 +164,9 @@ def _plan(state: State, span: range, summary: str) -> list[Piece]:
     return saving
 
 
-def _piece(state: State, span: range) -> Piece:
-    # The injection is not folded away: it stays, behind the summary.
-    nodes = [n for n in state.view.nodes[span.start : span.stop] if n.kind is not Kind.INJECTION]
-    return Piece(span, ids(unfold(nodes, state.log.nodes)), log.entries(state.session, nodes))
-
-
-def _refuse_overlap(session: Session, pieces: Sequence[Piece]) -> None:
+def _refuse_overlap(session: Session, planned: Sequence[Piece]) -> None:
     queued = _queued_items(session)
-    for item in (item for piece in pieces for item in piece.items if item in queued):
+    for item in (item for piece in planned for item in piece.items if item in queued):
         why = _("Fold {id} is already queued for part of this range; cancel it first.")
         raise ConflictError(why.format(id=queued[item]))
 
@@ -272,7 +217,7 @@ def _refuse_inner(state: State, group: Sequence[Edit], others: Sequence[Edit]) -
 
 
 def _warn_of_overflow(state: State, remaining: Sequence[Edit]) -> None:
-    window = state.session.window
+    window = state.settings.window(state.session)
     view = state.render(edits=[state.log.nodes[edit.node or 0] for edit in remaining])
     size = state.meter.correct(view.tokens)
     if window and size > window:

@@ -22,7 +22,7 @@ class Arrival:
     base: list[Node]
     kept: int
     tail: list[Node] = field(default_factory=list)
-    new: list[tuple[Node, Json]] = field(default_factory=list)
+    new: list[log.New] = field(default_factory=list)
 
     @property
     def nodes(self) -> list[Node]:
@@ -68,9 +68,10 @@ def _resolve(state: State, arrival: Arrival, pieces: list[Json | Run], matcher: 
         elif known := matcher.match(digest := form.digest(piece), follows=follows):
             nodes = [known]
         else:
-            nodes = [_describe(state, arrival, piece, digest=digest, follows=follows)]
-            nodes[0].kind = ours.get(digest, nodes[0].kind)
-            arrival.new.append((nodes[0], piece))
+            new = _describe(state, arrival, piece, digest=digest, follows=follows)
+            new.node.kind = ours.get(digest, new.node.kind)
+            arrival.new.append(new)
+            nodes = [new.node]
         arrival.tail += nodes
         follows = _last_item(nodes, follows)
 
@@ -80,7 +81,9 @@ def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
     return (last.covers or [last.id])[-1] if last else otherwise
 
 
-def _describe(state: State, arrival: Arrival, message: Json, *, digest: int, follows: int) -> Node:
+def _describe(
+    state: State, arrival: Arrival, message: Json, *, digest: int, follows: int
+) -> log.New:
     item = state.log.last_id + len(arrival.new) + 1
     try:
         return log.describe(state.session, message, item=item, digest=digest, follows=follows)
@@ -93,12 +96,12 @@ def _describe(state: State, arrival: Arrival, message: Json, *, digest: int, fol
 
 def store(state: State, arrival: Arrival, *, prefix: int | None) -> None:
     """Log the new messages. `prefix` is the hash of the request before them, where we know it."""
-    for node, _ in arrival.new:
+    for node, *_ in arrival.new:
         node.prefix = prefix if node.bare else None
         prefix = None if prefix is None else roll(prefix, node)
         state.log.add(node, written=node.kind is Kind.INJECTION)
-    log.store(state.session, [pair for pair in arrival.new if pair[0].kind is not Kind.INJECTION])
-    if copied := [pair for pair in arrival.new if pair[0].kind is Kind.INJECTION]:
+    log.store(state.session, [new for new in arrival.new if new.node.kind is not Kind.INJECTION])
+    if copied := [new for new in arrival.new if new.node.kind is Kind.INJECTION]:
         log.store(state.session, copied, written=True)
 
 

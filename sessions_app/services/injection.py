@@ -141,11 +141,11 @@ def settle(state: State, *, uncached: Sequence[Node] = ()) -> bool:
     plan = _plan(state, stored, uncached=uncached)
     blocks, waits = plan.kept, False
     if plan.new:
-        gap = _gap(state, may_rewrite=stored.stale or plan.kept != state.blocks)
+        gap = gap_for_block(state, may_rewrite=stored.stale or plan.kept != state.blocks)
         if gap is None:
             waits = True
         else:
-            blocks = [*blocks, _write(state, plan, gap)]
+            blocks = [*blocks, block_at(state, gap, injection.texts(plan.blocks)[-1], plan.new)]
     state.injection_full = plan.is_full
     changed, state.blocks, state.check_injection = blocks != state.blocks, blocks, waits
     if changed or stored.stale:
@@ -154,7 +154,7 @@ def settle(state: State, *, uncached: Sequence[Node] = ()) -> bool:
     return changed
 
 
-def _gap(state: State, *, may_rewrite: bool) -> int | None:
+def gap_for_block(state: State, *, may_rewrite: bool) -> int | None:
     gap = injection.place(state.branch)
     if gap is None or may_rewrite:
         return gap
@@ -162,9 +162,9 @@ def _gap(state: State, *, may_rewrite: bool) -> int | None:
     return None if cached else gap
 
 
-def _write(state: State, plan: Plan, gap: int) -> Block:
-    node = state.write_text(injection.texts(plan.blocks)[-1], Kind.INJECTION)
-    return Block(node.id, state.branch[gap - 1].id if gap else 0, plan.new)
+def block_at(state: State, gap: int, message: str, lines: Sequence[Line]) -> Block:
+    node = state.write_text(message, Kind.INJECTION)
+    return Block(node.id, state.branch[gap - 1].id if gap else 0, lines)
 
 
 def preview(session: Session) -> Preview:

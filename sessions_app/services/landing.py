@@ -1,5 +1,6 @@
 """Bringing the queue and the injection into the view, just before a request."""
 
+import json
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -10,9 +11,10 @@ from sessions_app.engine import extract, tokens
 from sessions_app.engine.nodes import Node, unpack
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.view import Layout, View
+from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Edit
 
-from . import injection, summaries
+from . import asides, autopilot, handoffs, injection, log, summaries, windows
 from .state import State
 
 GONE = "Its messages are no longer in the harness's history."
@@ -20,27 +22,49 @@ NOT_WHOLE = "The history has changed, and the range no longer holds whole, earli
 NO_SAVING = "Its summary would not be shorter than the messages."
 
 
-def land(state: State) -> float:
+def land(state: State, *, overflowed: bool = False) -> float:
     """Returns how many seconds the hook should go on asking for; 0 when the view is ready."""
-    if state.check_edits and state.settings.enabled:
-        due = Q(status__in=(Edit.Status.QUEUED, Edit.Status.RUNNING), in_force=False)
-        edits = list(state.session.edits.filter(due | Q(status=Edit.Status.UNDONE, in_force=True)))
-        if pending := _await_summaries(state, edits):
+    managed = state.settings.enabled
+    if managed and state.check_edits and (pending := _land_queue(state)):
+        return pending
+    if state.check_injection:
+        _settle(state)
+    for _round in autopilot.rounds(state, overflowed=overflowed) if managed else ():
+        if pending := _land_queue(state):
             return pending
-        state.check_edits = False
-        if edits:
-            _apply(state, edits)
-    if state.check_injection and injection.settle(state):
+    number = state.session.window_number + state.opening
+    if managed and asides.settle_notice(state, window=number):
         state.refresh()
     if state.unconfirmed:
         _restate_figures(state)
     return 0
 
 
+def _land_queue(state: State) -> float:
+    due = Q(status__in=(Edit.Status.QUEUED, Edit.Status.RUNNING), in_force=False)
+    due |= Q(status=Edit.Status.UNDONE, in_force=True)
+    edits = list(state.session.edits.filter(due).select_related("window"))
+    pending = _await_summaries(state, edits)
+    state.check_edits = bool(pending)
+    if edits and not pending:
+        _apply(state, edits)
+    return pending
+
+
+def _settle(state: State, *, uncached: Sequence[Node] = ()) -> None:
+    changes = [
+        injection.settle(state, uncached=uncached),
+        asides.settle_note(state, uncached=uncached),
+    ]
+    if any(changes):
+        state.refresh()
+
+
 def confirm(state: State) -> None:
     handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
     handed.update(status=Edit.Status.DONE, finished=timezone.now())
-    state.unconfirmed = False
+    windows.confirm(state)
+    state.unconfirmed = state.opening = False
 
 
 def reject(state: State, reason: str) -> None:
@@ -49,7 +73,9 @@ def reject(state: State, reason: str) -> None:
     nodes = set(handed.values_list("node", flat=True))
     handed.update(status=Edit.Status.FAILED, in_force=False, reason=reason, finished=timezone.now())
     state.edits = [node for node in state.edits if node.id not in nodes]
-    state.unconfirmed = False
+    state.unconfirmed = state.opening = False
+    # Or the autopilot would plan the same again at every step.
+    state.tolerated += state.tokens // 20
     state.refresh()
 
 
@@ -78,8 +104,11 @@ def _apply(state: State, edits: Sequence[Edit]) -> None:
     landed = [(edit, saved) for edit in queued if (saved := _write(state, edit, gauge))]
     state.edits = earlier + [state.log.nodes[edit.node or 0] for edit, _ in landed]
     starts = [layout.index[edit.items[0][0]] for edit, _ in landed]
-    injection.settle(state, uncached=state.branch[min(starts) :] if starts else [])
     state.refresh(layout)
+    _settle(state, uncached=state.branch[min(starts) :] if starts else [])
+    if any(hasattr(edit, "window") for edit, _ in landed):
+        state.opening = True
+        asides.start_window(state)
     _audit(state, landed, before=state.render(edits=earlier, layout=layout).tokens)
 
 
@@ -97,11 +126,11 @@ class Gauge:
                 self.edges.add(start)
         self.totals = [0, *accumulate(weights)]
 
-    def problem(self, items: Sequence[int], size: int) -> str:
+    def problem(self, items: Sequence[int], size: int, *, fold: bool) -> str:
         span = self.layout.span(items)
         if span is None:
             return GONE
-        if not (self.layout.may_fold(span) and {span.start, span.stop} <= self.edges):
+        if (fold and not self.layout.may_fold(span)) or not {span.start, span.stop} <= self.edges:
             return NOT_WHOLE
         return "" if self.weight(items) > size else NO_SAVING
 
@@ -117,15 +146,23 @@ def _first_item(node: Node) -> int:
 def _write(state: State, edit: Edit, gauge: Gauge) -> int:
     """Write the edit's message and return the tokens that it saves, or fail the edit."""
     items = unpack(edit.items)
-    text = extract.heading(items) + edit.summary
-    if problem := gauge.problem(items, tokens.of_summary(text)):
+    message = _message(state, edit, items)
+    size = tokens.of_message(log.read(state.session, message).parts)
+    if problem := gauge.problem(items, size, fold=not edit.body):
         edit.status, edit.reason, edit.finished = Edit.Status.FAILED, problem, timezone.now()
         edit.save()
         return 0
-    node = state.write_text(text, Kind.SUMMARY, covers=items)
+    node = state.write(message, None if edit.body else Kind.SUMMARY, covers=items)
     edit.status, edit.node, edit.in_force = Edit.Status.RUNNING, node.id, True
     state.unconfirmed = True
     return gauge.weight(items) - node.tokens
+
+
+def _message(state: State, edit: Edit, items: Sequence[int]) -> Json:
+    if edit.body:
+        return json.loads(edit.body)
+    summary = handoffs.finish(state, edit) if hasattr(edit, "window") else edit.summary
+    return FORMATS[state.session.format].write(extract.heading(items) + summary)
 
 
 def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> None:

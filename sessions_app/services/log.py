@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from sys import intern
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -28,22 +29,30 @@ def dump(value: Any) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
-def describe(session: Session, message: Json, *, item: int, digest: int, follows: int = 0) -> Node:
-    """The node for a message that is new to the log."""
+class New(NamedTuple):
+    """A message on its way into the log."""
+
+    node: Node
+    message: Json
+    content: Content
+
+
+def describe(session: Session, message: Json, *, item: int, digest: int, follows: int = 0) -> New:
     form = FORMATS[session.format]
     content = read(session, message)
     node = Node(item, content.kind, tokens.of_message(content.parts), digest, follows)
-    node.calls = [part.call_id for part in content.of("call")] or ()
+    if calls := content.of("call"):
+        node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
     node.results = [part.call_id for part in content.of("result")] or ()
     node.joins, node.stands_in = content.joins, content.stands_in
     if content.kind is Kind.ASSISTANT and (bare := form.without_reasoning(message)):
         _add_twin(node, tokens.of_message(form.read(bare).parts), form.digest(bare))
-    return node
+    return New(node, message, content)
 
 
 def _add_twin(node: Node, size: int, digest: int) -> None:
     node.bare = Node(-node.id, node.kind, size, digest, calls=node.calls, joins=node.joins)
-    node.bare.covers = (node.id,)
+    node.bare.tools, node.bare.covers = node.tools, (node.id,)
 
 
 def read(session: Session, message: Json) -> Content:
@@ -53,7 +62,7 @@ def read(session: Session, message: Json) -> Content:
     return FORMATS[session.format].read(message)
 
 
-def store(session: Session, new: Iterable[tuple[Node, Json]], *, written: bool = False) -> None:
+def store(session: Session, new: Iterable[New], *, written: bool = False) -> None:
     rows = [
         {
             "session_id": session.pk,
@@ -64,16 +73,17 @@ def store(session: Session, new: Iterable[tuple[Node, Json]], *, written: bool =
             "digest": node.digest,
             "tokens": node.tokens,
             "shape": _shape(node),
+            "text": "" if written else content.transcript,
             "body": dump(message),
         }
-        for node, message in new
+        for node, message, content in new
     ]
     sql.insert(Message, rows)
 
 
 def _shape(node: Node) -> str:
     bound = node.bare and [node.prefix, node.bare.tokens, node.bare.digest]
-    shape = [node.calls, node.results, node.joins, bound]
+    shape = [node.calls, node.tools, node.results, node.joins, bound]
     return dump(shape) if any(shape) else ""
 
 
@@ -84,8 +94,9 @@ def load(session: Session) -> Log:
     for item, kind, size, digest, follows, written, shape in rows:
         node = Node(item, KINDS[kind], size, digest, follows)
         if shape:
-            calls, results, node.joins, bound = json.loads(shape)
+            calls, tools, results, node.joins, bound = json.loads(shape)
             node.calls, node.results = calls or (), results or ()
+            node.tools = [intern(name) for name in tools] or ()
             if bound:
                 node.prefix = bound[0]
                 _add_twin(node, *bound[1:])
@@ -116,7 +127,7 @@ def entries(session: Session, nodes: Sequence[Node]) -> list[Entry]:
 def containing(session: Session, text: str) -> QuerySet[Message]:
     """Every message that the session ever had with this text in it, oldest first."""
     messages = session.messages.order_by("item")
-    return messages.filter(body__icontains=dump(text)[1:-1]) if text else messages
+    return messages.filter(text__icontains=as_text(text)) if text else messages
 
 
 def written_elsewhere(session: Session) -> dict[int, Kind]:

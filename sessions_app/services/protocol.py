@@ -30,10 +30,12 @@ class About(BaseModel):
     title: Text = Field("", max_length=200)
     project: Text = Field("", max_length=4096, description="The working directory.")
     parent: Text = Field("", max_length=200, description="For a subagent, its parent's id.")
+    forked_from: Text = Field("", max_length=200, description="Its notes are copied, once.")
     harness: Text = Field("", max_length=100)
     model: Text = Field("", max_length=200)
     window: Tokens | None = None
     compacts_at: Tokens | None = Field(None, description="Where the harness compacts by itself.")
+    offers_tools: bool = Field(default=True, description="The model is given our tools.")
     lends_model: bool = Field(default=False, description="The hook runs summary jobs.")
 
 
@@ -54,6 +56,7 @@ class Hook(BaseModel):
     )
     amends: bool = Field(default=False, description="The last step's history was wrong and unsent.")
     failed: Text = Field("", max_length=2000, description="Why the last edits were not applied.")
+    overflow: bool = Field(default=False, description="The provider found the request too long.")
     system: str | list[Any] | None = Field(None, description="Only when it has changed.")
     tools: list[Any] | None = Field(None, description="Only when they have changed.")
     usage: Json | None = Field(None, description="The provider's figures for the newest reply.")
@@ -70,6 +73,7 @@ class LentJob(BaseModel):
     id: int
     system: str
     prompt: str
+    model: str = Field(description="The model to ask, where not the session's own.")
     max_tokens: int
     timeout: float
 

@@ -28,7 +28,7 @@ from sessions_app.models import Pin, Record, Session, Writer
 from . import db, records
 from . import state as states
 from .errors import RefusedError
-from .settings import LONGEST_RECORD
+from .options import LONGEST_RECORD
 from .state import State
 
 FORMAT, VERSION = "contextui-records", 1

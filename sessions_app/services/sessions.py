@@ -7,13 +7,11 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from sessions_app.engine.nodes import Node
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import gist, storable
-from sessions_app.formats import Json
 from sessions_app.models import Injection, Pin, Record, Session
 
-from . import db, log
+from . import db, log, settings
 from . import state as states
 from .errors import NotFoundError, RefusedError
 
@@ -38,15 +36,15 @@ def get(owner: User, key: str) -> Session:
 def create(owner: User, key: str, *, format: str) -> Session:
     if not KEY.fullmatch(key):
         raise RefusedError("A session id has 1 to 200 characters, none of them a slash or control.")
-    session = Session.objects.create(owner=owner, key=key, format=format)
+    tool_set = settings.of_owner(owner).tools
+    session = Session.objects.create(owner=owner, key=key, format=format, tool_set=tool_set)
     Injection.objects.create(session=session)
     return session
 
 
-def title_from(session: Session, new: Iterable[tuple[Node, Json]]) -> str:
+def title_from(new: Iterable[log.New]) -> str:
     """The start of the person's first request."""
-    requests = (message for node, message in new if node.kind is Kind.PERSON)
-    return next((gist(log.read(session, message).words, 80) for message in requests), "")
+    return next((gist(n.content.words, 80) for n in new if n.node.kind is Kind.PERSON), "")
 
 
 def delete(session: Session) -> None:

@@ -37,12 +37,17 @@ class State:
     live: set[int] = field(default_factory=set)  # their ids
     edits: list[Node] = field(default_factory=list)  # those in force
     blocks: list[Block] = field(default_factory=list)
+    asides: list[Block] = field(default_factory=list)
     view: View = field(default_factory=View)
     splices: list[Splice] = field(default_factory=list)  # from the history to the view
     unconfirmed: bool = False  # an edit waits for the harness's word
+    opening: bool = False  # one of those is a handoff
     check_edits: bool = True
+    check_windows: bool = True
     check_injection: bool = True
     injection_full: bool = False
+    tolerated: int = 0  # tokens past its trigger that the autopilot lets be
+    overflows: int = 0  # since the last reply
 
     @property
     def meter(self) -> Meter:
@@ -72,10 +77,9 @@ class State:
         self,
         *,
         edits: Iterable[Node] | None = None,
-        blocks: Iterable[Block] | None = None,
         layout: Layout | None = None,
     ) -> View:
-        """The view under these edits and blocks, by default those in force."""
+        """The view under these edits, by default those in force."""
         form = FORMATS[self.session.format]
         start = View(binds=form.binds_reasoning(self.session.model))
         start.tokens = total_tokens(self.preamble)
@@ -83,7 +87,7 @@ class State:
             start.prefix = roll(start.prefix, node)
         return (layout or Layout(self.branch)).render(
             self.edits if edits is None else edits,
-            self.blocks if blocks is None else blocks,
+            self.blocks + self.asides,
             self.log.nodes,
             start,
         )
@@ -113,12 +117,13 @@ class State:
         if self.view.nodes[length:] != nodes:
             self.splices = diff(self.history, self.view.nodes)
 
-    def write(self, message: Json, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
+    def write(self, message: Json, kind: Kind | None, *, covers: Sequence[int] = ()) -> Node:
         """Log a message that is not the harness's."""
         digest = FORMATS[self.session.format].digest(message)
-        node = log.describe(self.session, message, item=self.log.last_id + 1, digest=digest)
-        node.kind, node.covers = kind, covers
-        log.store(self.session, [(node, message)], written=True)
+        new = log.describe(self.session, message, item=self.log.last_id + 1, digest=digest)
+        node = new.node
+        node.kind, node.covers = kind or node.kind, covers
+        log.store(self.session, [new], written=True)
         self.log.add(node, written=True)
         return node
 
@@ -135,13 +140,18 @@ def replay(steps: Iterable[list[list[Any]]]) -> list[int]:
     return result
 
 
+def _blocks(stored: list[Any]) -> list[Block]:
+    return [Block(node, at, [Line(*line) for line in lines]) for node, at, lines in stored]
+
+
 def _load(session: Session) -> State:
     state = State(session, settings.of_session(session), log.load(session))
     for item, status in session.edits.filter(in_force=True).values_list("node", "status"):
         state.edits.append(state.log.nodes[item or 0])
         state.unconfirmed |= status == Edit.Status.RUNNING
-    for stored in Injection.objects.filter(session=session).values_list("blocks", flat=True):
-        state.blocks = [Block(n, at, [Line(*line) for line in lines]) for n, at, lines in stored]
+    for stored in Injection.objects.filter(session=session).values_list("blocks", "asides"):
+        state.blocks, state.asides = map(_blocks, stored)
+    state.opening = session.windows.filter(edit__status="running", edit__in_force=True).exists()
     history = replay(session.steps.values_list("history", flat=True))
     state.replace_history([state.log.nodes[item] for item in history])
     return state
@@ -174,7 +184,8 @@ def find(owner_id: int, key: str) -> State | None:
     elif state.session.changes != changes:
         state.session = Session.objects.get(pk=session_pk)
         state.settings = settings.of_session(state.session)
-        state.check_edits = state.check_injection = True
+        state.check_edits = state.check_windows = state.check_injection = True
+        state.tolerated = 0
     with _guard:
         _cache[session_pk] = state
         while len(_cache) > CACHED_SESSIONS:

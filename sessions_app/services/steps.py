@@ -15,7 +15,7 @@ from sessions_app.formats import Json, usage
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step, sql
 
-from . import compactions, db, history, landing, log, protocol, sessions, summaries, turns
+from . import compactions, db, history, landing, log, notes, protocol, sessions, summaries, turns
 from . import state as states
 from .errors import ConflictError, DisplacedError, ResyncError
 from .protocol import Answer, Hook
@@ -74,9 +74,9 @@ def _step(state: State, hook: Hook) -> Answer:
     arrival, reported = _take_in(state, hook)
     if hook.failed:
         landing.reject(state, hook.failed)
-    turns.record(state, arrived=[node for node, _ in arrival.new], ended=hook.phase == "turn_end")
+    turns.record(state, arrived=[new.node for new in arrival.new], ended=hook.phase == "turn_end")
     unplanned = state.view
-    pending = landing.land(state) if hook.phase == "request" else 0
+    pending = landing.land(state, overflowed=hook.overflow) if hook.phase == "request" else 0
     sent = hook.phase == "request" and not pending
     if sent and state.branch:
         session.handed = state.branch[-1].id
@@ -101,10 +101,12 @@ def _step(state: State, hook: Hook) -> Answer:
 def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
     session = state.session
     prefix = None if _answer_may_be_lost(session, hook) else state.view.prefix
-    model, first = session.model, not state.history
+    model, forked_from, first = session.model, session.forked_from, not state.history
     session.writer = hook.writer
     for name, value in hook.about.model_dump(exclude_unset=True).items() if hook.about else ():
         setattr(session, name, value)
+    if session.forked_from != forked_from:
+        notes.copy(source=session.forked_from, to=session)
     reshaped = history.set_preamble(state, hook) or session.model != model
     arrival = history.read(state, hook)
     history.store(state, arrival, prefix=state.render().prefix if first else prefix)
@@ -112,8 +114,10 @@ def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
         state.replace_history(arrival.nodes)
     else:
         history.adopt(state, arrival)
+    if arrival.new:
+        state.overflows = 0
     if not session.title:
-        session.title = sessions.title_from(session, arrival.new)
+        session.title = sessions.title_from(arrival.new)
     return arrival, _measure(state, hook.usage) if hook.usage else None
 
 

@@ -39,27 +39,34 @@ def writer(state: State) -> Writer:
     return Writer.LENT if state.settings.summarize and state.session.lends_model else Writer.EXTRACT
 
 
-def fold_prompts(state: State, entries: Sequence[Entry]) -> list[str]:
-    """None, where no model is to be asked."""
-    if writer(state) == Writer.EXTRACT:
-        return []
-    return prompts.for_fold(entries, chunk_chars=state.settings.summarize_chunk_chars)
+def has_model(state: State) -> bool:
+    return writer(state) != Writer.EXTRACT
 
 
-def ask_for_fold(state: State, edit: Edit, chunks: Sequence[str]) -> None:
-    for chunk in chunks:
-        _add(state, Job(edit=edit, prompt=chunk, max_tokens=FOLD_TOKENS_PER_CHUNK))
+def fold_jobs(state: State, entries: Sequence[Entry]) -> list[Job]:
+    size = state.settings.summarize_chunk_chars
+    chunks = prompts.for_fold(entries, chunk_chars=size) if has_model(state) else []
+    return [Job(system=prompts.FOLD, prompt=c, max_tokens=FOLD_TOKENS_PER_CHUNK) for c in chunks]
+
+
+def ask_for_edit(state: State, edit: Edit, jobs: Sequence[Job]) -> None:
+    if not jobs:
+        return
+    for job in jobs:
+        job.edit = edit
+        _add(state, job)
     edit.status = Edit.Status.RUNNING
     edit.save(update_fields=["status"])
 
 
 def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> None:
-    if writer(state) == Writer.EXTRACT:
+    if not has_model(state):
         return
     limits = state.settings
     prompt = prompts.for_record(entries, max_chars=limits.summarize_max_input_chars)
     record.jobs.all().delete()
-    _add(state, Job(record=record, prompt=prompt, max_tokens=limits.summarize_max_output_tokens))
+    most = limits.summarize_max_output_tokens
+    _add(state, Job(record=record, system=prompts.RECORD, prompt=prompt, max_tokens=most))
     record.summarizing = True
     record.save(update_fields=["summarizing"])
 
@@ -67,12 +74,9 @@ def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> No
 def _add(state: State, job: Job) -> None:
     job.session, job.lent = state.session, writer(state) == Writer.LENT
     job.timeout_ms = state.settings.summarize_timeout_ms
+    job.model = state.settings.summarization_model
     job.save()
     transaction.on_commit(lambda: jobs_added.send(Job))
-
-
-def instructions(job: Job) -> str:
-    return prompts.FOLD if job.edit_id else prompts.RECORD
 
 
 def take(jobs: QuerySet[Job], *, most: int | None = None) -> list[Job]:
@@ -89,8 +93,9 @@ def lend(session: Session) -> list[LentJob]:
     return [
         LentJob(
             id=job.pk,
-            system=instructions(job),
+            system=job.system,
             prompt=job.prompt,
+            model=job.model,
             max_tokens=job.max_tokens,
             timeout=job.timeout_ms / 1000,
         )
@@ -134,7 +139,7 @@ def expire(job: Job) -> None:
 def _charge(job: Job, result: JobResult) -> None:
     spent = usage.read(result.usage or {})
     if spent is None and result.text:
-        asked = tokens.of_text(instructions(job) + job.prompt)
+        asked = tokens.of_text(job.system + job.prompt)
         spent = tokens.Usage(asked, output=tokens.of_text(result.text))
     if spent:
         Session.objects.filter(pk=job.session_id).update(

@@ -87,9 +87,9 @@ def _ask(job: Job) -> JobResult:
         return JobResult(error="no endpoint is configured any more")
     try:
         reply = _client().chat.completions.create(
-            model=deployment.SUMMARY_MODEL,
+            model=job.model or deployment.SUMMARY_MODEL,
             messages=[
-                {"role": "system", "content": summaries.instructions(job)},
+                {"role": "system", "content": job.system},
                 {"role": "user", "content": job.prompt},
             ],
             timeout=job.timeout_ms / 1000,

@@ -1,19 +1,23 @@
 """The tools that the agent's model can call."""
 
+from collections.abc import Iterable
+
 from pydantic import ValidationError
 
 from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Session
 from sessions_app.services.errors import NotFoundError, RefusedError
 
+from . import history, notes, windows
 from .base import Tool
-from .history import ReadItem
 
-TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in [ReadItem]}
+TOOLS: dict[str, type[Tool]] = {
+    tool.name: tool for module in (windows, notes, history) for tool in module.TOOLS
+}
 
 
-def definitions(form: str) -> list[Json]:
-    return [FORMATS[form].tool(*tool.definition()) for tool in TOOLS.values()]
+def definitions(names: Iterable[str], form: str) -> list[Json]:
+    return [FORMATS[form].tool(*TOOLS[name].definition()) for name in names]
 
 
 def call(session: Session, name: str, arguments: Json) -> str:

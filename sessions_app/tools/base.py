@@ -1,4 +1,5 @@
 import inspect
+import json
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -6,6 +7,17 @@ from pydantic import BaseModel, ConfigDict
 
 from sessions_app.formats import Json
 from sessions_app.models import Session
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def page_of(text: str, *, offset: int, limit: int, **about: object) -> str:
+    """A line of JSON that says where the next page starts, and then the text as it is."""
+    stop = offset + limit
+    header = {"total_chars": len(text), "next_offset_chars": stop if stop < len(text) else None}
+    return f"{as_json(about | header)}\n{text[offset:stop]}"
 
 
 class Tool(BaseModel):
@@ -22,7 +34,7 @@ class Tool(BaseModel):
         schema = cls.model_json_schema()
         # Every token of a definition is paid for at every step.
         properties = {
-            name: {key: value for key, value in field.items() if key != "title"}
+            name: {key: value for key, value in field.items() if key != "title" and value != ""}
             for name, field in schema["properties"].items()
         }
         required = schema.get("required", [])

@@ -1,20 +1,63 @@
-import json
 import re
 from typing import Literal
 
 from pydantic import Field
 
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.text import clip
 from sessions_app.models import Session
-from sessions_app.services import conversation, log
+from sessions_app.services import conversation, log, search, settings, windows
+from sessions_app.services import state as states
 from sessions_app.services.errors import RefusedError
 
-from .base import Tool
+from .base import Tool, as_json, page_of
 
-ITEM_ID = re.compile(r"(?:#|item_)?([0-9]{1,10})")
+NUMBER = re.compile(r"(?:#|item_|win_)?([0-9]{1,10})")
+PAGE_CHARS, SCANNED_MESSAGES, SCANNED_CHARS = 12_000, 2000, 2_000_000
+ROLES = {Kind.SYSTEM: "system", Kind.ASSISTANT: "assistant", Kind.RESULT: "tool"}
+
+
+def _number(name: str, text: str, example: str) -> int:
+    if not (found := NUMBER.fullmatch(text.strip())):
+        raise RefusedError(f"{name} must look like {example}.")
+    return int(found[1])
+
+
+def _item(item: int, kind: Kind, text: str, **more: object) -> dict[str, object]:
+    return {"item_id": f"#{item}", "role": ROLES.get(kind, "user"), **more, "text": text}
+
+
+def _answer(found: search.Found) -> str:
+    items = [_item(hit.item, hit.kind, hit.excerpt, folded=hit.folded) for hit in found.hits]
+    more = {"has_more": bool(found.next_cursor), "next_cursor": found.next_cursor}
+    return as_json({"items": items, **more, "scan_limited": found.scan_limited})
+
+
+class SearchHistory(Tool):
+    """Search everything in this session, including what has left your context: messages,
+    reasoning, calls and full outputs. The query is a keyword or regex, in any case."""
+
+    name = "search_history"
+
+    query: str
+    limit: int = Field(0, ge=0, le=50)
+    cursor: str = ""
+
+    def run(self, session: Session) -> str:
+        limits = settings.of_session(session)
+        query = search.Query(
+            self.query,
+            limit=self.limit or limits.search_default_limit,
+            excerpt_chars=limits.max_excerpt_length,
+            most_messages=limits.search_max_scan_events,
+            cursor=self.cursor,
+        )
+        return _answer(search.search(session, query))
 
 
 class ReadItem(Tool):
-    """Read an earlier message in full, by the #id that a summary gives for it."""
+    """Read an earlier message in full, by its #id."""
 
     name = "history_read_item"
 
@@ -24,17 +67,91 @@ class ReadItem(Tool):
     limit_chars: int = Field(8000, ge=1, le=20_000)
 
     def run(self, session: Session) -> str:
-        found = ITEM_ID.fullmatch(self.item_id.strip())
-        if not found:
-            raise RefusedError("item_id must look like #12.")
-        row = conversation.message(session, int(found[1]))
-        parts = (f"{part.name} {part.text}" if part.name else part.text for part in row.parts)
-        text = log.dump(row.message) if self.format == "json" else "\n".join(parts)
-        stop = self.offset_chars + self.limit_chars
-        page = {
-            "item_id": f"#{row.id}",
-            "role": row.role,
-            "total_chars": len(text),
-            "next_offset_chars": stop if stop < len(text) else None,
-        }
-        return f"{json.dumps(page)}\n{text[self.offset_chars : stop]}"
+        row = conversation.message(session, _number("item_id", self.item_id, "#12"))
+        text = log.dump(row.message) if self.format == "json" else row.content.transcript
+        about = {"item_id": f"#{row.id}", "role": row.role}
+        return page_of(text, offset=self.offset_chars, limit=self.limit_chars, **about)
+
+
+class Filtered(Tool):
+    window_id: str = ""
+    role: Literal["", "user", "assistant", "tool", "system"] = ""
+    tool_name: str = ""
+    limit: int = Field(20, ge=1, le=50)
+    max_chars_per_item: int = Field(400, ge=1, le=1000)
+    cursor: str = ""
+
+    @property
+    def page_size(self) -> int:
+        return min(self.limit, PAGE_CHARS // self.max_chars_per_item)
+
+    def items(self, session: Session) -> list[Node]:
+        with states.opened(session) as state:
+            items, directory = state.log.items.copy(), windows.directory(state)
+        if self.tool_name:
+            items = _of_tool(items, self.tool_name)
+        if self.window_id:
+            number = _number("window_id", self.window_id, "win_2")
+            if not 1 <= number <= len(directory):
+                raise RefusedError(f"The windows are win_1 to win_{len(directory)}.")
+            window = directory[number - 1]
+            items = [node for node in items if window.first_item <= node.id <= window.last_item]
+        return [node for node in items if self.role in ("", ROLES.get(node.kind, "user"))]
+
+
+def _of_tool(items: list[Node], name: str) -> list[Node]:
+    """The calls to this tool, and their results."""
+    tools: dict[str, str] = {}
+    found = []
+    for node in items:
+        tools.update(zip(node.calls, node.tools, strict=True))
+        if name in node.tools or name in map(tools.get, node.results):
+            found.append(node)
+    return found
+
+
+class ListItems(Filtered):
+    """List this session's messages with a preview of each, including those that have left your
+    context. To go on, pass next_cursor with the same filters."""
+
+    name = "history_list_items"
+
+    recent_first: bool = False
+
+    def run(self, session: Session) -> str:
+        items = self.items(session)[:: -1 if self.recent_first else 1]
+        if self.cursor:
+            start = _number("cursor", self.cursor, "the last next_cursor")
+            items = [n for n in items if (n.id <= start if self.recent_first else n.id >= start)]
+        listed = [
+            _item(e.node.id, e.node.kind, clip(e.content.transcript, self.max_chars_per_item))
+            for e in log.entries(session, items[: self.page_size])
+        ]
+        cursor = str(items[len(listed)].id) if len(items) > len(listed) else None
+        return as_json({"items": listed, "has_more": bool(cursor), "next_cursor": cursor})
+
+
+class SearchContents(Filtered):
+    """Find the messages that hold this exact text. While has_more is true, there may be further
+    matches: pass next_cursor with the same filters."""
+
+    name = "history_search_contents"
+
+    query: str
+    case_sensitive: bool = True
+
+    def run(self, session: Session) -> str:
+        query = search.Query(
+            self.query,
+            "keyword",
+            case_sensitive=self.case_sensitive,
+            limit=self.page_size,
+            excerpt_chars=self.max_chars_per_item,
+            most_messages=SCANNED_MESSAGES,
+            most_chars=SCANNED_CHARS,
+            cursor=self.cursor,
+        )
+        return _answer(search.search(session, query, among=self.items(session)))
+
+
+TOOLS: list[type[Tool]] = [SearchHistory, ReadItem, ListItems, SearchContents]

@@ -130,6 +130,19 @@ def test_a_summary_is_resumed_after_a_crash(scene):
     assert "Noted by the model" in scene.agent.summaries[0]
 
 
+@pytest.mark.parametrize("autopilot", ["guard", "sliding"])
+def test_a_model_writes_the_handoff_in_one_call(scene, autopilot):
+    scene.model.reply = lambda body: "## Next Step\nRun the tests."
+    scene.person.set(autopilot=autopilot, context_window=8000, summarization_model="cheap")
+    while not scene.agent.summaries:
+        scene.agent.work()
+    [request] = scene.model.requests
+    assert request["model"] == "cheap"
+    assert KEY not in scene.model.prompts[0]
+    assert "## Goal\n(#2)\nTask A" in scene.agent.text.replace("\\n", "\n")
+    assert "Run the tests." in scene.agent.text
+
+
 def test_the_hook_lends_its_model(server):
     answer = threading.Event()
 
@@ -171,7 +184,7 @@ def test_the_async_client_lends_a_coroutine(server):
         await ctx.before_step(history := history + CHAT.user("B"))
         Person(server.api).fold(1, 2)
         return await ctx.before_step(history), await ctx.call_tool(
-            ctx.tools[0]["function"]["name"], {"item_id": 1}
+            "history_read_item", {"item_id": 1}
         )
 
     request, original = asyncio.run(run())

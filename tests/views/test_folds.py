@@ -62,6 +62,7 @@ def test_cancelling_twice_is_explained(dashboard, worked, person):
 
 
 def test_undo_past_the_window_warns_first(dashboard, person):
+    person.call("PATCH", "/settings", {"autopilot": "manual"})
     agent = Agent(window=1000)
     agent.turn("Read it", output="line\n" * 2000)
     fold = person.fold(3, 4)

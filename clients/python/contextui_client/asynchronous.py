@@ -53,6 +53,10 @@ class AsyncContext:
             lambda: self.sync.before_step(messages, usage=usage, system=system, tools=tools)
         )
 
+    async def on_overflow(self, history: Iterable[Any]) -> list[Any]:
+        messages = list(history)
+        return await self._run(lambda: self.sync.on_overflow(messages))
+
     async def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
         messages = list(history)
         await self._run(lambda: self.sync.after_turn(messages, usage=usage))

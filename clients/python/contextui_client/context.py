@@ -21,7 +21,8 @@ class Context:
 
     `format` is "openai-chat", "anthropic" or "openai-responses". `window` is the model's context
     size, and `compacts_at` the size at which the harness compacts by itself. `parent` makes this
-    a subagent of that session. `summarizer` lends a model for summaries.
+    a subagent of that session, and `forked_from` copies that one's notes.
+    `summarizer` lends a model for summaries.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Context:
         title: str = "",
         project: str | Path | None = None,
         parent: str = "",
+        forked_from: str = "",
         harness: str = "python",
         summarizer: Summarizer | None = None,
         url: str | None = None,
@@ -49,6 +51,8 @@ class Context:
         self._about = {
             "project": str(Path.cwd() if project is None else project),
             "parent": parent,
+            "forked_from": forked_from,
+            "offers_tools": False,
             "harness": harness,
             "lends_model": summarizer is not None,
             **({"title": title} if title else {}),
@@ -60,6 +64,7 @@ class Context:
         self._outage = Outage(session_id, self._link.answers)
         self._lock = threading.RLock()
         self._tools: list[Any] | None = None
+        self._apart: dict[str, Any] = {}
         self._displaced = False
 
     def before_step(
@@ -75,17 +80,27 @@ class Context:
         `usage` is the last reply's. Give `system` and `tools` where they travel apart from the
         messages, so that the dashboard shows and counts them.
         """
+        self._apart = {"system": system or "", "tools": list(tools or ())}
+        return self._request(history, usage=usage)
+
+    def on_overflow(self, history: Iterable[Any]) -> list[Any]:
+        """The provider refused the last request as too long: this is a shorter one to retry with.
+
+        If it equals the last one, nothing could be done.
+        """
+        return self._request(history, overflow=True)
+
+    def _request(self, history: Iterable[Any], **news: Any) -> list[Any]:
         messages = history if isinstance(history, list) else list(history)
-        apart = {"system": system or "", "tools": list(tools or ())}
         with self._lock:
-            if self._step("request", messages, apart, usage):
+            if self._step("request", messages, self._apart, news):
                 return self._link.mirror.view(messages)
             return list(messages) if self._displaced else self._link.mirror.guess(messages)
 
     def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
         """Store the last reply and make the turn's record."""
         with self._lock:
-            self._step("turn_end", list(history), {}, usage)
+            self._step("turn_end", list(history), {}, {"usage": usage})
 
     @property
     def tools(self) -> list[Any]:
@@ -95,6 +110,7 @@ class Context:
                 with self._outage.shield():
                     self._fetch_tools()
             self._tools = self._tools or []
+            self._about["offers_tools"] = bool(self._tools)
             return list(freeze(self._tools))
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> str:
@@ -113,14 +129,16 @@ class Context:
         with self._lock:
             self._connection.close()
 
-    def _step(self, phase: str, messages: list[Any], apart: dict[str, Any], usage: Any) -> bool:
+    def _step(
+        self, phase: str, messages: list[Any], apart: dict[str, Any], news: dict[str, Any]
+    ) -> bool:
         """Returns whether the server has this history."""
         sizes = {"model": self.model or "", "window": self.window, "compacts_at": self.compacts_at}
         synced = False
         if self._outage.worth_trying():
             with self._outage.shield():
                 try:
-                    self._link.step(phase, messages, {"about": self._about | sizes, **apart}, usage)
+                    self._link.step(phase, messages, {"about": self._about | sizes, **apart}, news)
                 except Refused as refusal:
                     self._displaced = refusal.code == "displaced"
                     raise

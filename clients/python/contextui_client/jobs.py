@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from .connection import Connection
@@ -17,6 +17,7 @@ class SummaryJob:
     prompt: str
     max_tokens: int
     timeout: float  # seconds; a later answer is not used
+    model: str = ""  # the `summarization_model` setting
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Lender:
         self._slots = threading.Semaphore(PARALLEL_CALLS)
 
     def start(self, offer: dict[str, Any]) -> None:
-        job = SummaryJob(offer["system"], offer["prompt"], offer["max_tokens"], offer["timeout"])
+        job = SummaryJob(*(offer[field.name] for field in fields(SummaryJob)))
         threading.Thread(target=self._run, args=(offer["id"], job), daemon=True).start()
 
     def _run(self, job_id: int, job: SummaryJob) -> None:

@@ -27,15 +27,17 @@ class Link:
         self._only_grew = True
         self.unconfirmed = False
 
-    def step(self, phase: str, messages: list[Any], facts: dict[str, Any], usage: Any) -> None:
+    def step(
+        self, phase: str, messages: list[Any], facts: dict[str, Any], news: dict[str, Any]
+    ) -> None:
         """Sync the history. Before a request, wait for the summaries that it needs."""
-        pending = self._sync(phase, messages, facts, usage)
+        pending = self._sync(phase, messages, facts, news)
         deadline = time.monotonic() + min(pending, LONGEST_WAIT) + self._connection.timeout
         while pending:
             if time.monotonic() > deadline:
                 raise TimeoutError("a summary is still pending after its timeout")
             time.sleep(POLL_SECONDS)
-            pending = self._sync(phase, messages, facts, None)
+            pending = self._sync(phase, messages, facts, {})
 
     def confirm(self) -> None:
         self._send(Delta("history", [range(len(self.mirror.history))], []), {"phase": "sync"})
@@ -52,15 +54,17 @@ class Link:
             connection.close()
         return False
 
-    def _sync(self, phase: str, messages: list[Any], facts: dict[str, Any], usage: Any) -> float:
+    def _sync(
+        self, phase: str, messages: list[Any], facts: dict[str, Any], news: dict[str, Any]
+    ) -> float:
         if self._revision is not None:
-            news = {name: fact for name, fact in facts.items() if self._told.get(name) != fact}
+            changed = {name: fact for name, fact in facts.items() if self._told.get(name) != fact}
             try:
-                return self._update(messages, {**news, "phase": phase, "usage": usage})
+                return self._update(messages, {**changed, **news, "phase": phase})
             except Refused as refusal:
                 if refusal.code != "resync":
                     raise
-        everything = {**self._told, **facts, "phase": phase, "usage": usage}
+        everything = {**self._told, **facts, **news, "phase": phase}
         return self._send(Delta(None, messages), everything)
 
     def _update(self, messages: list[Any], fields: dict[str, Any]) -> float:

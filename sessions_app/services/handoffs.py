@@ -1,0 +1,182 @@
+"""Planning and writing a handoff. Every trigger comes this way."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from sessions_app.engine import extract, folding, handoff, prompts, tasks, tokens, windowing
+from sessions_app.engine.handoff import Facts, Handoff, Quote
+from sessions_app.engine.nodes import Entry, Node, total_tokens
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.sections import Section
+from sessions_app.models import Edit, Job, Session, Window, Writer
+
+from . import log, notes, pieces, summaries, toolsets, windows
+from . import state as states
+from .errors import RefusedError
+from .pieces import Piece
+from .state import State
+
+# However large the setting, a handoff leaves the new window most of its room.
+LARGEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How much of the view stays, and how the rest is handed over. Sizes are estimates."""
+
+    keep: int = 0
+    least_nodes: int = 1
+    least_gain: int = 0
+    most_tokens: int | None = None
+    generated: bool = True
+    spared: Collection[int] = ()
+
+
+@dataclass
+class Plan:
+    pieces: list[Piece]
+    carrier: Piece  # the piece whose summary is the handoff
+    window: Window
+    handoff: Handoff
+
+
+@dataclass(frozen=True)
+class Preview:
+    text: str
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+
+
+def _size(items: Sequence[int], text: str) -> int:
+    return tokens.of_summary(extract.heading(items) + text)
+
+
+def plan(state: State, window: Window, terms: Terms) -> Plan | None:
+    """None if there is too little to hand over."""
+    nodes = state.view.nodes
+    wanted = range(windowing.cut(nodes, keep=terms.keep, least_nodes=terms.least_nodes))
+    spans = folding.around_protected(nodes, wanted, spared=terms.spared)
+    unfolded = [nodes[i] for span in spans for i in span if nodes[i].kind is not Kind.SUMMARY]
+    if total_tokens(n for n in unfolded if n.kind is not Kind.INJECTION) <= terms.least_gain:
+        return None
+    found = [pieces.fold(state, span) for span in spans]
+    carrier = max(found, key=lambda piece: piece.weight)
+    for piece in found:
+        piece.summary = pieces.COVERED_ELSEWHERE
+    carrier.summary = _chronicle(state, [entry for piece in found for entry in piece.entries])
+    window.facts = _facts(state).sections()
+    window.first_item = state.log.last_id + 1
+    limit = state.settings.limit(state.session)
+    bounds = [terms.most_tokens, limit and int(limit * LARGEST_SHARE), carrier.weight * 4 // 5]
+    window.most_tokens = min(bound for bound in bounds if bound is not None)
+    written = write(state, window, carrier.summary)
+    if _size(carrier.items, written.text) >= carrier.weight:
+        return None
+    return Plan([p for p in found if p.saves or p is carrier], carrier, window, written)
+
+
+def preview(session: Session) -> Preview:
+    """What a handoff would be if it were asked for now, without a model."""
+    state = states.snapshot(session)
+    found = plan(state, Window(session=session), Terms())
+    if found is None:
+        raise RefusedError(_("There is too little before the newest step to hand over."))
+    found.carrier.summary = found.handoff.text
+    return Preview(found.handoff.text, **pieces.effect(state, found.pieces))
+
+
+def queue(state: State, found: Plan, terms: Terms) -> None:
+    window = found.window
+    source = (
+        Edit.Source.SLIDING if window.trigger == Window.Trigger.SLIDING else Edit.Source.HANDOFF
+    )
+    details = {"source": source, "actor": window.trigger, "writer": Writer.EXTRACT}
+    window.edit = pieces.queue(state, found.pieces, **details)[found.pieces.index(found.carrier)]
+    window.save()
+    if terms.generated and summaries.has_model(state):
+        summaries.ask_for_edit(state, window.edit, [_job(state, found)])
+
+
+def _job(state: State, found: Plan) -> Job:
+    settings = state.settings
+    limit = settings.limit(state.session) or settings.handoff_input_chars
+    entries = [entry for piece in found.pieces for entry in piece.entries]
+    request = _requests(state, state.branch, most=1)
+    prompt = prompts.for_handoff(
+        entries + request, max_chars=min(settings.handoff_input_chars, limit * 2)
+    )
+    most = min(settings.emergency_max_tokens, max(found.window.most_tokens, 1000))
+    return Job(system=prompts.HANDOFF, prompt=prompt, max_tokens=most)
+
+
+def write(state: State, window: Window, summary: str) -> Handoff:
+    number = state.session.window_number + 1
+    opening = f"Handoff to window {number}. Carry on with the task from here."
+    return handoff.write(
+        f"{opening} {toolsets.retrieval_hint(state)}".rstrip(),
+        [Section(*section) for section in window.facts],
+        summary,
+        most_chars=state.settings.handoff_max_chars - len(extract.heading([10**9, 10**9])),
+        most_tokens=window.most_tokens,
+    )
+
+
+def finish(state: State, edit: Edit) -> str:
+    """The text of an edit that carries a handoff, now that its summary is settled."""
+    window = edit.window
+    window.text, window.whole, window.receipt = write(state, window, edit.summary)
+    window.save()
+    return window.text
+
+
+def _chronicle(state: State, entries: list[Entry]) -> str:
+    last = windows.opened(state.session).select_related("edit").last()
+    previous = last.edit if last else None
+    carried = previous and any(entry.node.id == previous.node for entry in entries)
+    own = [
+        entry
+        for entry in entries
+        if not (previous and entry.node.id == previous.node)
+        and not entry.content.words.endswith(pieces.COVERED_ELSEWHERE)
+    ]
+    budget = state.settings.handoff_max_chars // tokens.BYTES_PER_TOKEN
+    return handoff.chronicle(
+        previous.summary if previous and carried else "",
+        extract.of_range(own, most_tokens=budget),
+        window=state.session.window_number,
+    )
+
+
+def _requests(state: State, nodes: Sequence[Node], *, most: int) -> list[Entry]:
+    """The last of the person's requests among these."""
+    asked = [node for node in nodes if node.kind is Kind.PERSON]
+    return log.entries(state.session, asked[-most:])
+
+
+def _facts(state: State) -> Facts:
+    session, branch = state.session, state.branch
+    planning = [n for n in branch if any(tasks.tool_key(name) in tasks.TOOLS for name in n.tools)]
+    calls = [
+        (e.node.id, call) for e in log.entries(session, planning) for call in e.content.of("call")
+    ]
+    asked = [node for node in branch if node.kind is Kind.PERSON]
+    quotes = [
+        Quote(entry.node.id, entry.content.words)
+        for entry in log.entries(session, asked[:1] + asked[1:][-handoff.INSTRUCTIONS - 1 :])
+    ]
+    # The newest request stays in the view, so it is not quoted as well.
+    earlier = quotes[:-1]
+    stated = tasks.goal(call for _, call in calls)
+    set_at = [item for item, call in calls if tasks.tool_key(call.name) in tasks.GOAL_TOOLS]
+    kept = session.notes.exclude(path__in=(notes.WORKING, *notes.OURS)).order_by("-updated")
+    return Facts(
+        goal=Quote(set_at[-1], stated) if stated else next(iter(earlier), None),
+        todos=tasks.open_todos(call for _, call in calls),
+        instructions=earlier,
+        notes=list(kept.values_list("path", "text")[: handoff.NOTES]),
+        directory=[entry.line for entry in windows.directory(state)],
+    )

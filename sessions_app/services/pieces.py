@@ -1,0 +1,107 @@
+"""Edits in the making. Every planner's result reaches the queue through here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Max
+
+from sessions_app.engine import extract, tokens
+from sessions_app.engine.nodes import Entry, Node, ids, pack, total_tokens, unfold
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.splices import cache_cost
+from sessions_app.formats import FORMATS, Json
+from sessions_app.models import Edit, Session
+
+from . import log
+from .state import State
+
+COVERED_ELSEWHERE = "(Covered by the neighbouring summary.)"
+
+
+@dataclass
+class Piece:
+    """One edit of a group: a fold, or with a `message`, a trim."""
+
+    span: range
+    items: list[int]
+    entries: list[Entry]
+    summary: str = ""
+    message: Json | None = None
+    message_tokens: int = 0
+
+    @property
+    def weight(self) -> int:
+        return total_tokens(entry.node for entry in self.entries)
+
+    @property
+    def size(self) -> int:
+        return self.message_tokens or tokens.of_summary(extract.heading(self.items) + self.summary)
+
+    @property
+    def saves(self) -> bool:
+        return self.size < self.weight
+
+
+def fold(state: State, span: range) -> Piece:
+    # The injection is not folded away: it stays, behind the summary.
+    nodes = [n for n in state.view.nodes[span.start : span.stop] if n.kind is not Kind.INJECTION]
+    return Piece(span, ids(unfold(nodes, state.log.nodes)), log.entries(state.session, nodes))
+
+
+def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece]:
+    """`planned` gives, for each node of the view, the new text of its results by call id."""
+    form = FORMATS[state.session.format]
+    positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
+    pieces = []
+    for node, body in zip(planned, log.bodies(state.session, list(planned)), strict=True):
+        message = form.shorten(body, planned[node])
+        span, shorter = range(positions[node], positions[node] + 1), form.read(message)
+        piece = Piece(span, list(node.covers or [node.id]), [Entry(node, form.read(body))])
+        piece.summary, piece.message = shorter.text, message
+        piece.message_tokens = tokens.of_message(shorter.parts)
+        pieces.append(piece)
+    return [piece for piece in pieces if piece.saves]
+
+
+def effect(state: State, pieces: Sequence[Piece]) -> dict[str, int]:
+    """The tokens that these would free, and the cached tokens that would be billed once more."""
+    drafts = [
+        Node(
+            state.log.last_id + n,
+            Kind.RESULT if p.message else Kind.SUMMARY,
+            p.size,
+            n,
+            covers=p.items,
+        )
+        for n, p in enumerate(pieces, 1)
+    ]
+    view, meter = state.render(edits=state.edits + drafts), state.meter
+    return {
+        "tokens_before": state.tokens,
+        "tokens_after": meter.correct(view.tokens),
+        "tokens_freed": state.tokens - meter.correct(view.tokens),
+        "cache_cost": round(meter.scale * cache_cost(state.sent, view.nodes)),
+    }
+
+
+def next_group(session: Session) -> int:
+    return (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
+
+
+def queue(state: State, pieces: Sequence[Piece], **details: str) -> list[Edit]:
+    """Queue these as one group. The caller holds a transaction."""
+    group = next_group(state.session)
+    return Edit.objects.bulk_create(
+        Edit(
+            session=state.session,
+            group=group,
+            action=Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
+            items=pack(piece.items),
+            first_position=piece.span[0] + 1,
+            last_position=piece.span[-1] + 1,
+            summary=piece.summary,
+            body=log.dump(piece.message) if piece.message else "",
+            **details,
+        )
+        for piece in pieces
+    )

@@ -1,0 +1,75 @@
+"""The chain of a session's windows, and asking for the next."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from sessions_app.engine.sections import split
+from sessions_app.engine.text import gist
+from sessions_app.models import Edit, Session, Window
+
+from . import db, notes
+from .state import State
+
+
+@dataclass(frozen=True)
+class Listed:
+    number: int
+    first_item: int
+    last_item: int
+    handoff_item: int | None  # the message that opened it
+
+    @property
+    def line(self) -> str:
+        opened = f", opened by #{self.handoff_item}" if self.handoff_item else ""
+        return f"- win_{self.number}: #{self.first_item}-#{self.last_item}{opened}"
+
+
+def opened(session: Session) -> QuerySet[Window]:
+    """The windows whose handoff the harness has confirmed."""
+    return session.windows.exclude(number=None)
+
+
+def requested(session: Session) -> QuerySet[Window]:
+    return session.windows.filter(edit=None)
+
+
+def request(session: Session, trigger: Window.Trigger) -> Window:
+    """Ask for a handoff at the next step. Asking twice gets one."""
+    with db.writing():
+        db.changed(session)
+        return requested(session).first() or session.windows.create(trigger=trigger)
+
+
+def withdraw(session: Session) -> None:
+    with db.writing():
+        requested(session).delete()
+        db.changed(session)
+
+
+def directory(state: State) -> list[Listed]:
+    rows = [(1, 1, None), *opened(state.session).values_list("number", "first_item", "edit__node")]
+    ends = [first - 1 for _, first, _ in rows[1:]] + [state.log.last_id]
+    return [
+        Listed(number or 1, first, last, node)
+        for (number, first, node), last in zip(rows, ends, strict=True)
+    ]
+
+
+def confirm(state: State) -> None:
+    """Only now does the window's number move."""
+    session = state.session
+    landed = session.windows.filter(number=None, edit__status=Edit.Status.DONE)
+    for window in landed.select_related("edit"):
+        session.window_number += 1
+        notes.record_handoff(session, whole=window.whole, line=_log_line(session, window))
+        window.number, window.whole = session.window_number, ""
+        window.save(update_fields=["number", "whole"])
+
+
+def _log_line(session: Session, window: Window) -> str:
+    assert window.edit
+    start = "".join(section.text for section in split(window.edit.summary, untitled="")[-1:])
+    at = f"{timezone.now():%Y-%m-%d %H:%M} UTC"
+    return f"- win_{session.window_number} | {at} | #{window.edit.node} | {gist(start, 120)}"
