@@ -28,6 +28,15 @@ class Node:
     def item(self) -> int:
         return abs(self.id)
 
+    @property
+    def first_item(self) -> int:
+        """The first of the items that it is, or stands in for."""
+        return self.covers[0] if self.covers else self.id
+
+    @property
+    def last_item(self) -> int:
+        return self.covers[-1] if self.covers else self.id
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:

@@ -65,7 +65,7 @@ def for_record(entries: Sequence[Entry], *, max_chars: int) -> str:
 
 def for_handoff(entries: Sequence[Entry], *, max_chars: int) -> str:
     """A whole window for one call: calls and results are cut to one length until it fits."""
-    passages = list(_passages(sorted(entries, key=lambda e: (e.node.covers or [e.node.id])[0])))
+    passages = list(_passages(sorted(entries, key=lambda e: e.node.first_item)))
     length = max(map(len, passages), default=0)
     while sum(map(len, passages)) > max_chars and length > SHORTEST_PASSAGE:
         length = length * 2 // 3

@@ -41,7 +41,7 @@ def clips(entries: Sequence[Entry], *, excess: int, least_chars: int) -> dict[No
     level = _level([tokens.of_text(part.text) for _, part in results], excess)
     planned: dict[Node, Texts] = {}
     for node, part in results:
-        if text := _clipped(part, level, least_chars, item=(node.covers or [node.id])[0]):
+        if text := _clipped(part, level, least_chars, item=node.first_item):
             planned.setdefault(node, {})[part.call_id] = text
     return planned
 

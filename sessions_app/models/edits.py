@@ -33,7 +33,13 @@ class Edit(models.Model):
         HARNESS = "harness", _("The harness's own compaction")
         HANDOFF = "handoff", _("Handoff")
         SLIDING = "sliding", _("Sliding window")
-        CLIP = "clip", _("Oversized result")
+        CLIP = "clip", _("Clipped to fit")
+        SAVER = "saver", _("Saver")
+        STALE = "stale_output", _("Stale output")
+        REPEATED = "repeated_call", _("Repeated call")
+        FAILED = "failed_call", _("Failed call")
+        OVERSIZED = "oversized_block", _("Oversized result")
+        REASONING = "stale_reasoning", _("Stale reasoning")
 
     class Action(models.TextChoices):
         FOLD = "fold", _("Fold")

@@ -36,6 +36,7 @@ class Session(models.Model):
     lends_model = models.BooleanField(default=False)
     offers_tools = models.BooleanField(default=True)
     window_number = models.PositiveIntegerField(default=1)
+    digested = models.PositiveIntegerField(default=0, help_text="The saver's last item.")
     baseline = models.PositiveIntegerField(default=0, help_text="The window's first request.")
     noticed = models.PositiveIntegerField(default=1, help_text="The last budget mark announced.")
     system_item = models.PositiveIntegerField(default=0)

@@ -28,11 +28,19 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None
         return
     columns = ", ".join(f'"{name}"' for name in rows[0])
     marks = ", ".join(["%s"] * len(rows[0]))
+    _run_many(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})", rows)
+
+
+def update(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Each row ends with its id."""
+    if rows:
+        assignments = ", ".join(f'"{name}" = %s' for name in list(rows[0])[:-1])
+        _run_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", rows)
+
+
+def _run_many(statement: str, rows: Sequence[Mapping[str, Any]]) -> None:
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})",
-            [[_adapt(value) for value in row.values()] for row in rows],
-        )
+        cursor.executemany(statement, [[_adapt(value) for value in row.values()] for row in rows])
 
 
 def update_session(session_id: int, values: Mapping[str, Any]) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from django.utils import timezone
 
 from sessions_app.engine import windowing
-from sessions_app.engine.nodes import total_tokens, unpack
+from sessions_app.engine.nodes import total_tokens
 from sessions_app.models import Edit, Window, Writer
 
-from . import handoffs, log, pieces, summaries, toolsets, windows
+from . import handoffs, log, pieces, saver, summaries, toolsets, triage, windows
 from .handoffs import Terms
+from .spared import items as spared_items
 from .state import State
 
 Trigger = Window.Trigger
@@ -18,6 +19,7 @@ NOTHING_TO_HAND_OVER = "There is too little before the newest step to hand over.
 # Past this share of the model's window, the request is about to overflow.
 USABLE = 0.95
 LEAST_GAIN = 0.05
+TRIAGE_GAP = 0.1
 CLIP_TO = 0.7
 CHECKPOINT_SHARE = 0.06
 # Results are clipped to the first size, and to the second only if nothing else helps.
@@ -32,6 +34,10 @@ def rounds(state: State, *, overflowed: bool) -> Iterator[None]:
         state.check_windows = False
         for window in windows.requested(state.session):
             yield from _requested(state, window)
+    if state.settings.autopilot == "saver" and saver.queue_batch(state):
+        yield
+    if state.settings.autopilot == "guard" and _triage(state):
+        yield
     ceiling = trigger(state)
     if ceiling and state.tokens >= ceiling + state.tolerated:
         yield from _relieve(state, ceiling)
@@ -46,6 +52,26 @@ def trigger(state: State) -> int | None:
         return limit
     target = settings.target_active_tokens + _fixed(state)
     return min(target, int(limit * settings.emergency_threshold_ratio)) if limit else target
+
+
+def triage_trigger(state: State) -> int | None:
+    settings, limit = state.settings, trigger(state)
+    if limit is None or settings.autopilot != "guard" or not settings.triage_enabled:
+        return None
+    # Each pass costs the cache, so the next waits until there is enough new material for it.
+    again = state.triaged and state.triaged + int(limit * TRIAGE_GAP)
+    return max(int(limit * settings.soft_ratio), again)
+
+
+def _triage(state: State) -> bool:
+    state.triaged = min(state.triaged, state.tokens)
+    mark = triage_trigger(state)
+    if mark is None or state.tokens < mark:
+        return False
+    state.triaged, planned = state.tokens, triage.plan(state)
+    if not planned or triage.saving(planned) < state.settings.min_savings_tokens:
+        return False
+    return bool(triage.queue(state, planned, actor="guard"))
 
 
 def _fixed(state: State) -> int:
@@ -92,7 +118,7 @@ def _requested(state: State, window: Window) -> Iterator[None]:
 
 
 def _relieve(state: State, ceiling: int) -> Iterator[None]:
-    spared = spared_items(state)
+    spared = spared_items(state.session)
     state.tolerated = _tolerance(state, spared, ceiling)
     if state.tokens < ceiling + state.tolerated:
         return
@@ -118,12 +144,6 @@ def _usable(state: State) -> float:
 
 def _hard_limit(state: State) -> int:
     return (state.settings.limit(state.session) or 10**12) + state.tolerated
-
-
-def spared_items(state: State) -> set[int]:
-    """What the person has restored."""
-    undone = state.session.edits.filter(status=Edit.Status.UNDONE).values_list("items", flat=True)
-    return {item for runs in undone for item in unpack(runs)}
 
 
 def _tolerance(state: State, spared: set[int], ceiling: int) -> int:

@@ -24,7 +24,7 @@ def adopt(state: State, arrival: Arrival) -> bool:
     for node, items in found:
         covered = set(items)
         shown = enumerate(state.view.nodes, 1)
-        hidden = {at: n for at, n in shown if (n.covers or [n.id])[0] in covered}
+        hidden = {at: n for at, n in shown if n.first_item in covered}
         before, size = size, size - total_tokens(hidden.values()) + node.tokens
         state.session.edits.create(
             group=group,
@@ -55,7 +55,7 @@ def _replacements(state: State, nodes: Sequence[Node]) -> Iterator[tuple[Node, l
     done = 0
     for node in nodes:
         if not node.stands_in:
-            done = index.get((node.covers or [node.id])[-1], done - 1) + 1
+            done = index.get(node.last_item, done - 1) + 1
             continue
         start = done
         while done < len(state.branch) and state.branch[done].id not in kept:

@@ -90,7 +90,7 @@ def page(session: Session, *, offset: int = 0, limit: int | None = None) -> Page
     result.rows, result.preamble = _rows(session, nodes), _rows(session, preamble)
     for position, (row, node) in enumerate(zip(result.rows, nodes, strict=True), offset + 1):
         row.position, row.arrived = position, position > sent
-        row.queued = queued.get((node.covers or [node.id])[0])
+        row.queued = queued.get(node.first_item)
     return result
 
 

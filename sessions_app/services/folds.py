@@ -99,7 +99,7 @@ def queue(
     writer = Writer.PERSON if summary.strip() else Writer.EXTRACT
     jobs = [[] if summary.strip() else summaries.fold_jobs(state, p.entries) for p in planned]
     with db.writing():
-        _refuse_overlap(session, planned)
+        refuse_overlap(session, planned)
         edits = pieces.queue(state, planned, actor=actor, source=source, writer=writer)
         for edit, asked in zip(edits, jobs, strict=True):
             summaries.ask_for_edit(state, edit, asked)
@@ -111,8 +111,8 @@ def oldest_useful(session: Session) -> tuple[int, int]:
     """The first and last id of the range that "Compact" folds."""
     state = states.snapshot(session)
     nodes = state.view.nodes
-    queued = _queued_items(session)
-    busy = {node.id for node in nodes if (node.covers or [node.id])[0] in queued}
+    queued = queued_items(session)
+    busy = {node.id for node in nodes if node.first_item in queued}
     span = folding.oldest_useful(nodes, busy=busy)
     if span is None:
         raise RefusedError(_("There is nothing old enough to compact yet."))
@@ -124,7 +124,7 @@ def compact(session: Session, *, actor: str) -> list[Edit]:
     return queue(session, first=first, last=last, actor=actor, source=Edit.Source.COMPACT)
 
 
-def _queued_items(session: Session) -> dict[int, int]:
+def queued_items(session: Session) -> dict[int, int]:
     """For each item that a pending fold will take, that fold's id."""
     rows = pending(session).values_list("id", "items")
     return {item: edit_id for edit_id, runs in rows for item in unpack(runs)}
@@ -150,7 +150,7 @@ def _plan(state: State, span: range, summary: str) -> list[Piece]:
         raise RefusedError(
             _("The system prompt, the injection and your newest request are never folded.")
         )
-    _refuse_overlap(state.session, planned)
+    refuse_overlap(state.session, planned)
     largest = max(planned, key=lambda piece: piece.weight)
     written = storable(summary).strip()
     for piece in planned:
@@ -164,8 +164,8 @@ def _plan(state: State, span: range, summary: str) -> list[Piece]:
     return saving
 
 
-def _refuse_overlap(session: Session, planned: Sequence[Piece]) -> None:
-    queued = _queued_items(session)
+def refuse_overlap(session: Session, planned: Sequence[Piece]) -> None:
+    queued = queued_items(session)
     for item in (item for piece in planned for item in piece.items if item in queued):
         why = _("Fold {id} is already queued for part of this range; cancel it first.")
         raise ConflictError(why.format(id=queued[item]))

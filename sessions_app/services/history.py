@@ -78,7 +78,7 @@ def _resolve(state: State, arrival: Arrival, pieces: list[Json | Run], matcher: 
 
 def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
     last = next((node for node in reversed(nodes) if node.kind is not Kind.INJECTION), None)
-    return (last.covers or [last.id])[-1] if last else otherwise
+    return last.last_item if last else otherwise
 
 
 def _describe(

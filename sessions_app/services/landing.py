@@ -12,7 +12,7 @@ from sessions_app.engine.nodes import Node, unpack
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.view import Layout, View
 from sessions_app.formats import FORMATS, Json
-from sessions_app.models import Edit
+from sessions_app.models import Edit, sql
 
 from . import asides, autopilot, handoffs, injection, log, summaries, windows
 from .state import State
@@ -121,7 +121,7 @@ class Gauge:
         self.edges = {len(weights)}
         for node in view.nodes:
             if node.kind is not Kind.INJECTION:
-                start = layout.index[_first_item(node)]
+                start = layout.index[node.first_item]
                 weights[start] = node.tokens
                 self.edges.add(start)
         self.totals = [0, *accumulate(weights)]
@@ -137,10 +137,6 @@ class Gauge:
     def weight(self, items: Sequence[int]) -> int:
         start = self.layout.index[items[0]]
         return self.totals[start + len(items)] - self.totals[start]
-
-
-def _first_item(node: Node) -> int:
-    return node.covers[0] if node.covers else node.id
 
 
 def _write(state: State, edit: Edit, gauge: Gauge) -> int:
@@ -170,8 +166,9 @@ def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> 
     for edit, saved in landed:
         after = state.view.tokens if edit is landed[-1][0] else before - saved
         edit.tokens_before, edit.tokens_after = map(state.meter.correct, (before, after))
-        edit.save()
         before = after
+    columns = ("status", "node", "in_force", "tokens_before", "tokens_after", "id")
+    sql.update(Edit, [{name: getattr(edit, name) for name in columns} for edit, _ in landed])
 
 
 def _restate_figures(state: State) -> None:

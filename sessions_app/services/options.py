@@ -5,9 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal
 from django.utils.translation import gettext_noop as _
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from sessions_app.engine import tokens
+from sessions_app.engine import prices, tokens
 from sessions_app.engine.injection import Limits
+from sessions_app.engine.prices import Prices
 from sessions_app.engine.text import storable
+from sessions_app.engine.triage import Rules, Screener
 from sessions_app.models import Session
 
 LONGEST_RECORD = 4000
@@ -56,6 +58,17 @@ def _policies(value: Any) -> Any:
 
 
 Text = Annotated[str, Field(max_length=1000), BeforeValidator(lambda v: storable(str(v)))]
+
+
+def _words(value: Any) -> Any:
+    return (
+        [word.strip() for word in value.split(",") if word.strip()]
+        if isinstance(value, str)
+        else value
+    )
+
+
+Words = Annotated[tuple[Text, ...], Field(max_length=200), BeforeValidator(_words)]
 
 
 class Group(BaseModel):
@@ -153,7 +166,7 @@ class Summarizing(Group):
 class Windowing(Group):
     title = _("Windows and handoffs")
 
-    autopilot: Literal["manual", "guard", "sliding"] = _option(
+    autopilot: Literal["manual", "guard", "saver", "sliding"] = _option(
         "guard", _("Autopilot"), _("The rule that queues edits unasked.")
     )
     context_window: int | None = _number(
@@ -288,10 +301,156 @@ class Searching(Group):
     )
 
 
-GROUPS: tuple[type[Group], ...] = (Injecting, Summarizing, Windowing, Sliding, Searching)
+class Triaging(Group):
+    title = _("Triage")
+
+    triage_enabled: bool = _option(
+        True, _("Automatic triage"), _("Let the guard run the screeners under pressure.")
+    )
+    soft_ratio: float = _number(
+        0.7,
+        0.05,
+        1,
+        _("Soft pressure"),
+        _("The share of the limit at which the guard starts triage."),
+    )
+    hard_ratio: float = _number(
+        0.9,
+        0.05,
+        1,
+        _("Hard pressure"),
+        _("The share of the limit at which a report calls the pressure hard."),
+    )
+    min_savings_tokens: int = _number(
+        2000,
+        0,
+        1_000_000,
+        _("Least saving"),
+        _("Triage and the saver do nothing for fewer tokens."),
+    )
+    steps_per_turn: int = _number(
+        10,
+        1,
+        10_000,
+        _("Steps per turn"),
+        _("In every age below, this many steps count as one turn."),
+    )
+    reserve_turns: int = _number(
+        3, 1, 1000, _("Reserve"), _("The newest turns, which no screener touches.")
+    )
+    stale_output: bool = _option(True, _("Stale output"), _("Replace old results by a stub."))
+    stale_output_turns: int = _number(
+        8, 0, 1000, _("Stale after"), _("Turns after which a result is stale.")
+    )
+    repeated_call: bool = _option(
+        True, _("Repeated calls"), _("Of equal calls with equal output, keep the newest result.")
+    )
+    failed_call: bool = _option(
+        True, _("Failed calls"), _("Fold an old failed step down to its error.")
+    )
+    failed_call_turns: int = _number(
+        4, 0, 1000, _("Failed after"), _("Turns after which a failed step is folded.")
+    )
+    error_keep_chars: int = _number(
+        400, 20, 100_000, _("Error length"), _("Characters of an error that stay.")
+    )
+    oversized_block: bool = _option(
+        True, _("Oversized results"), _("Keep only both ends of a long result.")
+    )
+    cap_chars: int = _number(
+        6000,
+        100,
+        10_000_000,
+        _("Oversized from"),
+        _("Characters past which a result is oversized."),
+    )
+    head_chars: int = _number(800, 0, 1_000_000, _("Head"), _("Characters kept from its start."))
+    tail_chars: int = _number(400, 0, 1_000_000, _("Tail"), _("Characters kept from its end."))
+    stale_reasoning: bool = _option(
+        True, _("Stale reasoning"), _("Drop old reasoning, where the provider allows it.")
+    )
+    keep_turns: int = _number(3, 0, 1000, _("Reasoning kept"), _("Turns whose reasoning stays."))
+    exempt_tools: Words = _option(
+        ("task", "skill", "todowrite", "todoread", "write", "edit", "batch"),
+        _("Exempt tools"),
+        _("Names, separated by commas. Case and underscores do not matter."),
+    )
+    exempt_file_patterns: Words = _option(
+        (), _("Exempt paths"), _("Patterns such as **/*.lock, separated by commas.")
+    )
+    summary_cap_chars: int = _number(
+        20_000, 200, 1_000_000, _("Summary cap"), _("Characters in the summary of a failed step.")
+    )
+    summary_head_ratio: float = _number(
+        0.4,
+        0,
+        1,
+        _("Summary head"),
+        _("The share of a capped summary that is taken from its start."),
+    )
+
+    @property
+    def triage_rules(self) -> Rules:
+        return Rules(
+            screeners={screener for screener in Screener if getattr(self, screener)},
+            steps_per_turn=self.steps_per_turn,
+            reserve=self.reserve_turns,
+            stale_after=self.stale_output_turns,
+            failed_after=self.failed_call_turns,
+            reasoning_kept=self.keep_turns,
+            error_chars=self.error_keep_chars,
+            cap_chars=self.cap_chars,
+            head_chars=self.head_chars,
+            tail_chars=self.tail_chars,
+            summary_chars=self.summary_cap_chars,
+            summary_head=self.summary_head_ratio,
+            exempt_tools=self.exempt_tools,
+            exempt_paths=self.exempt_file_patterns,
+        )
 
 
-class Settings(Searching, Sliding, Windowing, Summarizing, Injecting):
+class Saving(Group):
+    title = _("Saver")
+
+    saver_keep_steps: int = _number(
+        3, 1, 1000, _("Steps kept"), _("The newest steps, which stay whole.")
+    )
+    saver_keep_read_steps: int = _number(
+        10, 0, 30, _("Reads kept"), _("Steps for which a source file that was read stays whole.")
+    )
+    cache_read_price: float | None = _number(
+        None,
+        0,
+        1,
+        _("Cache read price"),
+        _("As a multiple of the input price. By default, the model's."),
+    )
+    cache_write_price: float | None = _number(
+        None,
+        1,
+        10,
+        _("Cache write price"),
+        _("As a multiple of the input price. By default, the model's."),
+    )
+
+    def prices(self, model: str) -> Prices:
+        usual = prices.of_model(model)
+        read = usual.read if self.cache_read_price is None else self.cache_read_price
+        return Prices(read, self.cache_write_price or usual.write)
+
+
+GROUPS: tuple[type[Group], ...] = (
+    Injecting,
+    Summarizing,
+    Windowing,
+    Triaging,
+    Saving,
+    Sliding,
+    Searching,
+)
+
+
+class Settings(Searching, Sliding, Saving, Triaging, Windowing, Summarizing, Injecting):
     @property
     def injection_limits(self) -> Limits:
         return Limits(

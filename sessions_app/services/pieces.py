@@ -28,6 +28,7 @@ class Piece:
     summary: str = ""
     message: Json | None = None
     message_tokens: int = 0
+    source: str = ""  # where the edits of one group differ in it
 
     @property
     def weight(self) -> int:
@@ -45,16 +46,22 @@ class Piece:
 def fold(state: State, span: range) -> Piece:
     # The injection is not folded away: it stays, behind the summary.
     nodes = [n for n in state.view.nodes[span.start : span.stop] if n.kind is not Kind.INJECTION]
-    return Piece(span, ids(unfold(nodes, state.log.nodes)), log.entries(state.session, nodes))
+    return of_entries(state, span, log.entries(state.session, nodes))
 
 
-def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece]:
-    """`planned` gives, for each node of the view, the new text of its results by call id."""
+def of_entries(state: State, span: range, entries: list[Entry]) -> Piece:
+    return Piece(span, ids(unfold((entry.node for entry in entries), state.log.nodes)), entries)
+
+
+def trims(state: State, planned: Mapping[Node, Mapping[str, str] | None]) -> list[Piece]:
+    """`planned` gives, for each node of the view, the new text of its results by call id,
+    or None to drop its reasoning."""
     form = FORMATS[state.session.format]
     positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
     pieces = []
     for node, body in zip(planned, log.bodies(state.session, list(planned)), strict=True):
-        message = form.shorten(body, planned[node])
+        texts = planned[node]
+        message = form.shorten(body, texts) if texts else form.without_reasoning(body) or body
         span, shorter = range(positions[node], positions[node] + 1), form.read(message)
         piece = Piece(span, list(node.covers or [node.id]), [Entry(node, form.read(body))])
         piece.summary, piece.message = shorter.text, message
@@ -101,7 +108,7 @@ def queue(state: State, pieces: Sequence[Piece], **details: str) -> list[Edit]:
             last_position=piece.span[-1] + 1,
             summary=piece.summary,
             body=log.dump(piece.message) if piece.message else "",
-            **details,
+            **details | ({"source": piece.source} if piece.source else {}),
         )
         for piece in pieces
     )

@@ -70,7 +70,7 @@ def choices(name: str) -> list[str]:
 def _expectation(name: str) -> str:
     field = Settings.model_fields[name]
     if allowed := bounds(name):
-        if field.annotation is float:
+        if field.annotation in (float, float | None):
             return _("Enter a number from {} to {}.").format(*allowed)
         return _("Enter a whole number from {:,} to {:,}.").format(*allowed)
     if listed := choices(name):

@@ -15,6 +15,7 @@ from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
 from sessions_app.engine.parts import Kind
+from sessions_app.engine.saver import Use
 from sessions_app.engine.splices import Splice, diff
 from sessions_app.engine.tokens import Meter
 from sessions_app.engine.view import Layout, View, roll
@@ -47,6 +48,8 @@ class State:
     check_injection: bool = True
     injection_full: bool = False
     tolerated: int = 0  # tokens past its trigger that the autopilot lets be
+    triaged: int = 0  # the size of the request at the guard's last triage
+    uses: dict[Node, Use] = field(default_factory=dict)  # the saver's notes on recent calls
     overflows: int = 0  # since the last reply
 
     @property

@@ -157,7 +157,7 @@ def _finish_fold(state: State, job: Job, *, problem: str) -> None:
         return
     summary, items = "\n\n".join(answers), unpack(edit.items)
     covered = set(items)
-    weight = total_tokens(n for n in state.view.nodes if (n.covers or [n.id])[0] in covered)
+    weight = total_tokens(n for n in state.view.nodes if n.first_item in covered)
     if problem or tokens.of_summary(extract.heading(items) + summary) >= weight:
         give_up_on_fold(edit, problem or TOO_LONG)
         return

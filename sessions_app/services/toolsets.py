@@ -8,6 +8,7 @@ from .state import State
 CORE = ("new_context", "update_notes", "search_history", "history_read_item")
 FULL = (
     *CORE,
+    "triage_history",
     *("history_list_windows", "history_list_items", "history_search_contents"),
     *("notes_write_file", "notes_append_to_file", "notes_read_file"),
     *("notes_list_files_by_prefix", "notes_search_contents"),

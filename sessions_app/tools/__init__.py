@@ -8,11 +8,11 @@ from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Session
 from sessions_app.services.errors import NotFoundError, RefusedError
 
-from . import history, notes, windows
+from . import history, notes, triage, windows
 from .base import Tool
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.name: tool for module in (windows, notes, history) for tool in module.TOOLS
+    tool.name: tool for module in (windows, notes, history, triage) for tool in module.TOOLS
 }
 
 

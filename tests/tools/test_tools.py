@@ -47,7 +47,7 @@ def test_the_core_set_is_small(wire, dialect):
 
 def test_a_sessions_set_changes_only_by_its_own_setting(agent, person, wire):
     wire.api("PATCH", "/settings", {"tools": "full"})
-    assert (len(names(Agent())), len(names(Agent("new")))) == (4, 12)
+    assert (len(names(Agent())), len(names(Agent("new")))) == (4, 13)
     person.set(tools="none")
     assert (len(names(agent)), names(Agent())) == (4, [])
 

@@ -1,0 +1,64 @@
+from django.http import HttpRequest
+from ninja import Field, Router, Schema
+
+from sessions_app.services import ledger, triage
+
+from .common import ACTOR, Body, session_of
+
+router = Router(tags=["autopilot"])
+
+
+class Run(Body):
+    dry_run: bool = True
+    ids: list[int] | None = Field(None, description="Only these findings of a dry run.")
+
+
+class ItemOut(Schema):
+    id: int
+    first_position: int
+    last_position: int
+    reason: str
+    action: str
+    tool: str
+    saves: int
+
+
+class TotalOut(Schema):
+    reason: str
+    count: int
+    saves: int
+
+
+class ReportOut(Schema):
+    pressure: str
+    items: list[ItemOut]
+    by_reason: list[TotalOut]
+    worthwhile: bool
+    queued: int | None = Field(description="A fold id; undoing it undoes the whole run.")
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+    text: str = Field(alias="as_text")
+
+
+class SavingsOut(Schema):
+    requests: int
+    tokens: int
+    unmanaged_tokens: int
+    cost: int = Field(description="In tokens at the input price, with cache reads and rewrites.")
+    unmanaged_cost: int
+    saved: int
+
+
+@router.post("/sessions/{key}/triage", response=ReportOut)
+def run_triage(request: HttpRequest, key: str, body: Run) -> object:
+    session = session_of(request, key)
+    if body.dry_run:
+        return triage.dry_run(session, only=body.ids)
+    return triage.apply(session, only=body.ids, actor=ACTOR)
+
+
+@router.get("/sessions/{key}/savings", response=SavingsOut)
+def get_savings(request: HttpRequest, key: str) -> object:
+    return ledger.savings(session_of(request, key))

@@ -1,0 +1,126 @@
+"""The saver's summaries. Old output goes; what the model is likely to quote again stays: the exact
+paths and commands, the code that it wrote, and the names that turned up."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from . import excerpts, extract, tasks
+from .exchanges import Exchange, Step
+from .parts import Part
+from .text import gist, redact
+
+WORD = re.compile(r"\w[\w-]{4,79}", re.ASCII)
+# An ordinary word is not worth listing: the model can spell it.
+IDENTIFIER = re.compile(r"[a-z][A-Z]|[\d_]|\w-\w")
+PARAGRAPH = re.compile(r"\n\s*\n")
+MOST_NAMES, REMARKS, OUTCOMES = 150, 3, 2
+CHUNK_LINES, TELLING_LINE = 8, 20
+GAP = "⋯"
+KEY = (
+    "Each file or command is followed by its last outcomes, new names, and code written (⋯: a gap)."
+)
+
+
+def names(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(WORD.findall(text)) if IDENTIFIER.search(word)]
+
+
+class Shown:
+    """What the request holds already, so that it is said once."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.names: set[str] = set()
+        self.lines: set[str] = set()
+        for text in texts:
+            self.add(text)
+
+    def add(self, text: str) -> None:
+        self.names.update(WORD.findall(text))
+        self.lines.update(map(str.strip, text.split("\n")))
+
+    def new_code(self, text: str) -> str:
+        """The stretches that hold a line not shown yet."""
+        kept: list[str] = []
+        for chunk in _chunks(redact(text)):
+            lines = {line.strip() for line in chunk.split("\n")}
+            if any(len(line) >= TELLING_LINE for line in lines - self.lines):
+                kept.append(chunk)
+                self.add(chunk)
+            elif kept[-1:] != [GAP]:
+                kept.append(GAP)
+        return "" if kept == [GAP] else "\n".join(kept)
+
+    def new_names(self, text: str) -> list[str]:
+        found = [name for name in names(text) if name not in self.names]
+        # A credential is told by what stands before it, so look again in the masked text.
+        safe = set(WORD.findall(redact(text))) if found else set()
+        found = [name for name in found if name in safe][:MOST_NAMES]
+        self.names.update(found)
+        return found
+
+
+def _chunks(text: str) -> Iterator[str]:
+    for paragraph in PARAGRAPH.split(text.strip("\n")):
+        lines = paragraph.split("\n")
+        for start in range(0, len(lines), CHUNK_LINES):
+            yield "\n".join(lines[start : start + CHUNK_LINES])
+
+
+@dataclass
+class Subject:
+    """A file or command, and all that a run of steps did with it."""
+
+    outcomes: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        yield "  " + "; ".join(self.outcomes[-OUTCOMES:])
+        if self.names:
+            yield "  names: " + " ".join(self.names)
+        if code := f"\n{GAP}\n".join(self.code):
+            fence = "`" * max([2, *map(len, re.findall("`+", code))]) + "`"
+            yield f"{fence}\n{code}\n{fence}"
+
+
+def of_runs(runs: Sequence[Sequence[Step]], shown: Shown) -> list[str]:
+    """One digest for each run of steps."""
+    exchanges = [exchange for run in runs for step in run for exchange in step.exchanges]
+    # Newest first, so that the version of the code that stays is the current one.
+    code = {id(exchange): _code(exchange.call, shown) for exchange in reversed(exchanges)}
+    return ["\n".join(_lines(run, code, shown)) for run in runs]
+
+
+def _code(call: Part, shown: Shown) -> list[str]:
+    return list(filter(None, map(shown.new_code, excerpts.written(call))))
+
+
+def _lines(run: Sequence[Step], code: dict[int, list[str]], shown: Shown) -> Iterator[str]:
+    subjects: dict[str, Subject] = {}
+    for step in run:
+        for exchange in step.exchanges:
+            title, outcome = redact(excerpts.subject(exchange.call)), _outcome(exchange)
+            shown.add(f"{title}\n{outcome}")
+            subject = subjects.setdefault(title, Subject())
+            subject.outcomes.append(outcome)
+            subject.code += code[id(exchange)]
+            subject.names += shown.new_names(_all_text(step, exchange))
+    if KEY not in shown.lines:
+        shown.add(KEY)
+        yield KEY
+    for title, subject in subjects.items():
+        yield from filter(None, [title, *subject.lines()])
+    calls = [exchange.call for step in run for exchange in step.exchanges]
+    if todos := tasks.open_todos(calls):
+        yield redact("\n".join(["Open todos then:", *todos]))
+    yield from (f"Assistant: {gist(step.words, 160)}" for step in run[-REMARKS:] if step.words)
+
+
+def _outcome(exchange: Exchange) -> str:
+    return f"{exchange.call.name} → {extract.outcome(exchange.result)} (#{exchange.item})"
+
+
+def _all_text(step: Step, exchange: Exchange) -> str:
+    given = (text for _, text in excerpts.fields(exchange.call))
+    return "\n".join([step.words, *given, exchange.result.text])

@@ -1,0 +1,55 @@
+"""A view as whole steps, with each call beside its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from . import pairing
+from .nodes import Entry, Node
+from .parts import Part
+
+NO_RESULT = Part("result", "(no result)")
+
+
+@dataclass(slots=True)
+class Exchange:
+    call: Part
+    holder: Node  # the message with the result, or with the call while there is none
+    result: Part = NO_RESULT
+
+    @property
+    def item(self) -> int:
+        return self.holder.first_item
+
+
+@dataclass(slots=True)
+class Step:
+    span: range
+    entries: Sequence[Entry]
+    exchanges: list[Exchange]
+
+    @property
+    def words(self) -> str:
+        return "\n".join(filter(None, (entry.content.words for entry in self.entries)))
+
+
+def of(entries: Sequence[Entry], *, offset: int = 0) -> list[Step]:
+    """`offset` is the position of the first entry in its view."""
+    steps = []
+    for span in pairing.steps([entry.node for entry in entries]):
+        own = entries[span.start : span.stop]
+        steps.append(Step(range(span.start + offset, span.stop + offset), own, _paired(own)))
+    return steps
+
+
+def _paired(entries: Sequence[Entry]) -> list[Exchange]:
+    exchanges: list[Exchange] = []
+    for entry in entries:
+        for part in entry.content.parts:
+            if part.type == "call":
+                exchanges.append(Exchange(part, entry.node))
+            elif part.type == "result":
+                for waiting in reversed(exchanges):
+                    if waiting.result is NO_RESULT and waiting.call.call_id == part.call_id:
+                        waiting.result, waiting.holder = part, entry.node
+                        break
+    return exchanges

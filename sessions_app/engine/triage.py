@@ -1,0 +1,228 @@
+"""Five screeners for old tool output and reasoning. None touches the person's words."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from wcmatch import glob
+
+from . import exchanges, tasks, tokens
+from .excerpts import PATH_KEYS
+from .exchanges import NO_RESULT, Exchange, Step
+from .extract import heading
+from .nodes import Entry, Node
+from .parts import Kind, Part
+from .text import gist, redact
+from .windowing import clip_middle
+
+# Some formats have no error flag, so the start of the output must tell.
+FAILURE = re.compile(r"\s*(?:<tool_use_error>|(?:\w*Error|error|fatal):|Traceback \(most recent)")
+BAD_EXIT = re.compile(r"(?:xit code:? |xited with code |<returncode>)-?[1-9]")
+VOLATILE = re.compile(r"^(?:Chunk ID|Wall time): .*\n", re.MULTILINE)
+HEADER_CHARS = 400
+
+
+class Screener(StrEnum):
+    STALE = "stale_output"
+    REPEATED = "repeated_call"
+    FAILED = "failed_call"
+    OVERSIZED = "oversized_block"
+    REASONING = "stale_reasoning"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Ages are in turns. A long turn ages too: `steps_per_turn` steps count as one."""
+
+    screeners: Collection[Screener]
+    steps_per_turn: int
+    reserve: int
+    stale_after: int
+    failed_after: int
+    reasoning_kept: int
+    error_chars: int
+    cap_chars: int
+    head_chars: int
+    tail_chars: int
+    summary_chars: int
+    summary_head: float
+    exempt_tools: Collection[str]
+    exempt_paths: Sequence[str]
+
+
+@dataclass(slots=True)
+class Finding:
+    """One edit: shorter `texts` for a message's results, a step's `summary`, or neither, for a
+    reply that loses its reasoning."""
+
+    screener: Screener
+    node: Node  # the first that it touches
+    span: range
+    tool: str
+    saves: int
+    texts: dict[str, str] | None = None
+    summary: str = ""
+
+
+def screen(
+    entries: Sequence[Entry], rules: Rules, *, spared: Collection[int] = ()
+) -> list[Finding]:
+    """In view order. Each finding saves tokens."""
+    is_exempt, later = exemption(tools=rules.exempt_tools, paths=rules.exempt_paths), Later()
+    findings: list[Finding] = []
+    for step, age in _aged(exchanges.of(entries), rules.steps_per_turn):
+        answered = [exchange for exchange in step.exchanges if exchange.result is not NO_RESULT]
+        repeats = {id(exchange): later.repeat_of(exchange) for exchange in answered}
+        if age < rules.reserve or (spared and any(e.node.item in spared for e in step.entries)):
+            continue
+        free = [exchange for exchange in answered if not is_exempt(exchange.call)]
+        whole = len(free) == len(step.exchanges)
+        if whole and (folded := _fold_failed(step, age, rules)):
+            findings.append(folded)
+            continue
+        findings += _trim_results(step, free, repeats, age, rules)
+        if whole and Screener.REASONING in rules.screeners and age >= rules.reasoning_kept:
+            findings += _drop_reasoning(step)
+    return sorted(findings, key=lambda finding: finding.span.start)
+
+
+def _aged(steps: Sequence[Step], steps_per_turn: int) -> Iterator[tuple[Step, int]]:
+    """Newest first."""
+    turns = replies = 0
+    for step in reversed(steps):
+        yield step, max(turns, replies // steps_per_turn)
+        replies += step.entries[0].node.kind is Kind.ASSISTANT
+        turns += step.entries[-1].node.kind is Kind.PERSON
+
+
+def exemption(*, tools: Collection[str], paths: Sequence[str]) -> Callable[[Part], bool]:
+    keys, verdicts = set(map(tasks.tool_key, tools)), dict[str, bool]()
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE | glob.IGNORECASE | glob.FORCEUNIX
+    patterns = [_path(pattern) for pattern in paths]
+    matcher = glob.compile([*patterns, *(f"**/{pattern}" for pattern in patterns)], flags=flags)
+
+    def is_exempt(call: Part) -> bool:
+        if call.name not in verdicts:
+            verdicts[call.name] = tasks.tool_key(call.name) in keys
+        if verdicts[call.name] or not patterns:
+            return verdicts[call.name]
+        given = tasks.arguments(call)
+        return any(matcher.match(_path(str(given[key]))) for key in PATH_KEYS if key in given)
+
+    return is_exempt
+
+
+def _path(text: str) -> str:
+    return text.replace("\\", "/").removeprefix("./").lstrip("/")
+
+
+class Later:
+    """The calls seen so far, going back from the newest. A call repeats one only if its output
+    does too: a poll brings news, and a read that fails must not displace a good one."""
+
+    def __init__(self) -> None:
+        self.seen: dict[tuple[str, str], Exchange | dict[tuple[str, str], int]] = {}
+
+    def repeat_of(self, exchange: Exchange) -> int | None:
+        rough = exchange.call.name, exchange.result.text[-40:]
+        alike = self.seen.setdefault(rough, exchange)
+        if alike is exchange:
+            return None
+        # Most calls are unlike any other, and are spared the exact comparison.
+        if isinstance(alike, Exchange):
+            alike = self.seen[rough] = {_exactly(alike): alike.item}
+        item = alike.setdefault(_exactly(exchange), exchange.item)
+        return None if item == exchange.item else item
+
+
+def _exactly(exchange: Exchange) -> tuple[str, str]:
+    text = exchange.result.text
+    if "Wall time: " in text[:HEADER_CHARS]:
+        text = VOLATILE.sub("", text, count=2)
+    # Without a comma there is one field at most, so their order cannot differ.
+    given = "," in exchange.call.text and tasks.arguments(exchange.call)
+    return json.dumps(given, sort_keys=True) if given else exchange.call.text, text
+
+
+def has_failed(result: Part) -> bool:
+    if result.failed:
+        return True
+    start = result.text[:HEADER_CHARS]
+    return bool(FAILURE.match(start) or ("code" in start and BAD_EXIT.search(start)))
+
+
+def _is_old_failure(exchange: Exchange, age: int, rules: Rules) -> bool:
+    applies = age > rules.failed_after and Screener.FAILED in rules.screeners
+    return applies and has_failed(exchange.result)
+
+
+def _error(exchange: Exchange, rules: Rules) -> str:
+    text, half = exchange.result.text, rules.error_chars // 2
+    return clip_middle(redact(text), head=half, tail=half, item=exchange.item)
+
+
+def _fold_failed(step: Step, age: int, rules: Rules) -> Finding | None:
+    if not step.exchanges or not all(_is_old_failure(e, age, rules) for e in step.exchanges):
+        return None
+    nodes = [entry.node for entry in step.entries]
+    if any(node.kind is Kind.PERSON for node in nodes):
+        return None
+    lines = [f"Assistant: {gist(step.words, 200)}"] * bool(step.words)
+    lines += [f"{e.call.name} failed (#{e.item}): {_error(e, rules)}" for e in step.exchanges]
+    head, item = int(rules.summary_chars * rules.summary_head), nodes[0].first_item
+    summary = clip_middle("\n".join(lines), head=head, tail=rules.summary_chars - head, item=item)
+    size = tokens.of_summary(heading([item, nodes[-1].first_item]) + summary)
+    saves, tool = sum(node.tokens for node in nodes) - size, step.exchanges[0].call.name
+    found = Finding(Screener.FAILED, nodes[0], step.span, tool, saves, summary=summary)
+    return found if saves > 0 else None
+
+
+def _stub(
+    exchange: Exchange, repeat: int | None, age: int, rules: Rules
+) -> tuple[Screener, str] | None:
+    item, text, active = exchange.item, exchange.result.text, rules.screeners
+    if repeat and Screener.REPEATED in active:
+        return Screener.REPEATED, f"[Message #{item} held this output; #{repeat} has it again.]"
+    if _is_old_failure(exchange, age, rules):
+        return Screener.FAILED, _error(exchange, rules)
+    if age > rules.stale_after and Screener.STALE in active:
+        return (
+            Screener.STALE,
+            f"[Old output of {len(text):,} characters; message #{item} holds it.]",
+        )
+    if len(text) > rules.cap_chars and Screener.OVERSIZED in active:
+        ends = clip_middle(text, head=rules.head_chars, tail=rules.tail_chars, item=item)
+        return Screener.OVERSIZED, ends
+    return None
+
+
+def _trim_results(
+    step: Step, free: Sequence[Exchange], repeats: dict[int, int | None], age: int, rules: Rules
+) -> Iterator[Finding]:
+    found: dict[Node, Finding] = {}
+    for exchange in free:
+        node = exchange.holder
+        stub = None if node.covers else _stub(exchange, repeats[id(exchange)], age, rules)
+        if stub and (saves := tokens.of_part(exchange.result) - tokens.of_text(stub[1])) > 0:
+            if node not in found:
+                at = step.span.start + _index(step, node)
+                found[node] = Finding(stub[0], node, range(at, at + 1), exchange.call.name, 0, {})
+            finding = found[node]
+            finding.saves += saves
+            finding.texts = {**(finding.texts or {}), exchange.call.call_id: stub[1]}
+    yield from found.values()
+
+
+def _index(step: Step, node: Node) -> int:
+    return [entry.node for entry in step.entries].index(node)
+
+
+def _drop_reasoning(step: Step) -> Iterator[Finding]:
+    """Only a format that lets a reply stand without its reasoning gives it a bare twin."""
+    for at, entry in enumerate(step.entries, step.span.start):
+        node = entry.node
+        if node.bare and node.tokens > node.bare.tokens:
+            saves = node.tokens - node.bare.tokens
+            yield Finding(Screener.REASONING, node, range(at, at + 1), "", saves)

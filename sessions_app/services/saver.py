@@ -1,0 +1,96 @@
+"""The saver autopilot. It looks only at the steps since its last batch."""
+
+from collections.abc import Sequence
+
+from sessions_app.engine import digest, exchanges, saver, triage
+from sessions_app.engine.exchanges import Step
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.saver import Unit
+from sessions_app.models import Edit, Writer
+
+from . import log, pieces, spared
+from .state import State
+
+# What stands further back than this is not checked for repeats.
+LOOKBACK_TOKENS = 60_000
+
+
+def queue_batch(state: State) -> bool:
+    """Returns whether it queued digests."""
+    view, settings = state.view.nodes, state.settings
+    start = _frontier(view, state.session.digested)
+    nodes, young = view[start:], settings.saver_keep_steps
+    if not _worth_it(state, saver.units(nodes), young):
+        return False
+    units = saver.units(nodes, spared=spared.items(state.session))
+    young = max(young, _in_play(state, nodes, units) + 1)
+    if not _worth_it(state, units, young):
+        return False
+    old = [unit for unit in units if unit.age >= young]
+    chosen = {start + unit.span.start for unit in old if unit.foldable}
+    steps = exchanges.of(log.entries(state.session, nodes[: old[-1].span.stop]), offset=start)
+    state.session.digested = max(node.last_item for node in _items(nodes[: old[-1].span.stop]))
+    state.uses.clear()
+    return _queue(state, steps, chosen - _exempt(state, steps), before=view[:start])
+
+
+def _items(nodes: Sequence[Node]) -> list[Node]:
+    return [node for node in nodes if node.kind is not Kind.INJECTION]
+
+
+def _frontier(view: Sequence[Node], digested: int) -> int:
+    position = len(view)
+    while position and (
+        view[position - 1].kind is Kind.INJECTION or view[position - 1].last_item > digested
+    ):
+        position -= 1
+    return position
+
+
+def _worth_it(state: State, units: Sequence[Unit], young: int) -> bool:
+    settings = state.settings
+    prices = settings.prices(state.session.model)
+    return saver.worth_it(units, young=young, prices=prices, least=settings.min_savings_tokens)
+
+
+def _in_play(state: State, nodes: Sequence[Node], units: Sequence[Unit]) -> int:
+    recent = [unit for unit in units if unit.age < saver.LONGEST_PLAY]
+    calling = [(unit.age, nodes[at]) for unit in recent for at in unit.span if nodes[at].calls]
+    unread = [node for _, node in calling if node not in state.uses]
+    for entry in log.entries(state.session, unread):
+        state.uses[entry.node] = saver.use_of(entry.content.of("call"))
+    uses = [(age, state.uses[node]) for age, node in calling]
+    return saver.in_play(uses, fresh=state.settings.saver_keep_read_steps)
+
+
+def _exempt(state: State, steps: Sequence[Step]) -> set[int]:
+    """Exempt paths bind the saver too. Exempt tools do not: their digests keep what they wrote."""
+    is_exempt = triage.exemption(tools=(), paths=state.settings.exempt_file_patterns)
+    return {step.span.start for step in steps if any(is_exempt(e.call) for e in step.exchanges)}
+
+
+def _queue(
+    state: State, steps: Sequence[Step], chosen: set[int], *, before: Sequence[Node]
+) -> bool:
+    staying = [entry for step in steps if step.span.start not in chosen for entry in step.entries]
+    earlier = log.entries(state.session, _lookback(before))
+    shown = digest.Shown(entry.content.text for entry in earlier + staying)
+    runs, planned = list(saver.runs(steps, chosen)), []
+    for run, text in zip(runs, digest.of_runs(runs, shown), strict=True):
+        entries = [entry for step in run for entry in step.entries]
+        piece = pieces.of_entries(state, range(run[0].span.start, run[-1].span.stop), entries)
+        piece.summary = text
+        planned += [piece] * piece.saves
+    if planned:
+        pieces.queue(state, planned, source=Edit.Source.SAVER, actor="saver", writer=Writer.EXTRACT)
+    return bool(planned)
+
+
+def _lookback(nodes: Sequence[Node]) -> list[Node]:
+    found, room = [], LOOKBACK_TOKENS
+    for node in reversed(nodes):
+        if (room := room - node.tokens) < 0:
+            break
+        found += [node] * (node.kind is not Kind.INJECTION)
+    return found

@@ -1,0 +1,145 @@
+"""Running the screeners on a session: as a report, or into the queue."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from sessions_app.engine import triage
+from sessions_app.engine.triage import Finding
+from sessions_app.models import Edit, Session, Writer
+
+from . import db, folds, log, pieces, spared
+from . import state as states
+from .errors import ConflictError
+from .pieces import Piece
+from .state import State
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int  # the first message that it touches
+    first_position: int
+    last_position: int
+    reason: str
+    action: str
+    tool: str
+    saves: int
+
+
+@dataclass(frozen=True)
+class Total:
+    reason: str
+    count: int
+    saves: int
+
+
+@dataclass(frozen=True)
+class Report:
+    pressure: str  # "none", "soft", "hard", or "unknown" without a limit
+    items: list[Item]
+    by_reason: list[Total]
+    worthwhile: bool  # it saves at least `min_savings_tokens`
+    queued: int | None  # the first edit of its group, once it has been queued
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+
+    def as_text(self, *, most_items: int = 20) -> str:
+        outcome = "Queued for the next step" if self.queued else "Nothing was changed"
+        lines = [
+            f"Triage: {len(self.items)} findings would free {self.tokens_freed:,} of "
+            f"{self.tokens_before:,} tokens. Pressure: {self.pressure}. {outcome}."
+        ]
+        lines += [
+            f"{total.reason}: {total.count}, {total.saves:,} tokens" for total in self.by_reason
+        ]
+        largest = sorted(self.items, key=lambda item: -item.saves)[:most_items]
+        lines += [
+            f"- #{i.id} {i.tool or 'reply'}: {i.reason}, {i.action}, {i.saves:,}" for i in largest
+        ]
+        return "\n".join(lines)
+
+
+def pressure(state: State) -> str:
+    settings, limit = state.settings, state.settings.limit(state.session)
+    if limit is None:
+        return "unknown"
+    if state.tokens >= limit * settings.hard_ratio:
+        return "hard"
+    return "soft" if state.tokens >= limit * settings.soft_ratio else "none"
+
+
+def plan(state: State, *, only: Collection[int] | None = None) -> list[tuple[Finding, Piece]]:
+    nodes = state.view.nodes
+    busy = spared.items(state.session).union(folds.queued_items(state.session))
+    entries = log.entries(state.session, nodes)
+    findings = triage.screen(entries, state.settings.triage_rules, spared=busy)
+    findings = [finding for finding in findings if only is None or finding.node.item in only]
+    trimming = {finding.node: finding.texts for finding in findings if not finding.summary}
+    trims = {piece.entries[0].node: piece for piece in pieces.trims(state, trimming)}
+    planned = []
+    for finding in findings:
+        piece = pieces.fold(state, finding.span) if finding.summary else trims.get(finding.node)
+        if piece:
+            piece.summary, piece.source = finding.summary or piece.summary, finding.screener
+            planned.append((finding, piece))
+    return planned
+
+
+def saving(planned: Sequence[tuple[Finding, Piece]]) -> int:
+    return sum(piece.weight - piece.size for _finding, piece in planned)
+
+
+def queue(state: State, planned: Sequence[tuple[Finding, Piece]], *, actor: str) -> list[Edit]:
+    return pieces.queue(state, [piece for _f, piece in planned], actor=actor, writer=Writer.EXTRACT)
+
+
+def dry_run(session: Session, *, only: Collection[int] | None = None) -> Report:
+    state = states.snapshot(session)
+    return _report(state, plan(state, only=only), None)
+
+
+def apply(session: Session, *, only: Collection[int] | None = None, actor: str) -> Report:
+    """Queue these findings, or all of them if that is worthwhile, as one group."""
+    state = states.snapshot(session)
+    planned = plan(state, only=only)
+    if gone := set(only or ()).difference(finding.node.item for finding, _piece in planned):
+        why = _("Message #{id} is no longer a finding; run the triage again.")
+        raise ConflictError(why.format(id=min(gone)))
+    if not planned or (only is None and saving(planned) < state.settings.min_savings_tokens):
+        return _report(state, planned, None)
+    with db.writing():
+        folds.refuse_overlap(session, [piece for _finding, piece in planned])
+        first = queue(state, planned, actor=actor)[0]
+        db.changed(session)
+    return _report(state, planned, first.pk)
+
+
+def _report(state: State, planned: Sequence[tuple[Finding, Piece]], queued: int | None) -> Report:
+    items = [
+        Item(
+            id=finding.node.item,
+            first_position=finding.span[0] + 1,
+            last_position=finding.span[-1] + 1,
+            reason=finding.screener,
+            action=Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
+            tool=finding.tool,
+            saves=piece.weight - piece.size,
+        )
+        for finding, piece in planned
+    ]
+    counts = Counter(item.reason for item in items)
+    return Report(
+        pressure=pressure(state),
+        items=items,
+        by_reason=[
+            Total(reason, count, sum(item.saves for item in items if item.reason == reason))
+            for reason, count in counts.most_common()
+        ],
+        worthwhile=bool(items) and saving(planned) >= state.settings.min_savings_tokens,
+        queued=queued,
+        **pieces.effect(state, [piece for _finding, piece in planned]),
+    )

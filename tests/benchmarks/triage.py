@@ -1,0 +1,32 @@
+"""Times a triage pass over 10,000 loaded messages: `python -m tests.benchmarks.triage`."""
+
+import os
+import random
+import statistics
+
+import django
+
+from sessions_app.engine import triage
+from tests.benchmarks.before_step import new_turn, timed, tool_step
+from tests.engine.test_extract import entries
+
+
+def main():
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from sessions_app.services.options import Settings
+
+    random.seed(1)
+    history = []
+    while len(history) < 10_000:
+        (tool_step if len(history) % 20 else new_turn)(history)
+    loaded, rules = entries(history), Settings().triage_rules
+    for entry in loaded:
+        entry.node.calls = [part.call_id for part in entry.content.of("call")]
+        entry.node.results = [part.call_id for part in entry.content.of("result")]
+    p50 = statistics.median(timed(lambda: triage.screen(loaded, rules)) for _ in range(21))
+    print(f"{p50:.1f} ms, {len(triage.screen(loaded, rules)):,} findings")
+
+
+if __name__ == "__main__":
+    main()

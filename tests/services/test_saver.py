@@ -1,0 +1,114 @@
+import copy
+from itertools import pairwise
+
+import pytest
+
+from sessions_app.engine import prices
+from tests.dialects import CHAT
+from tests.harness import OUTPUT, Agent
+
+KEY = "sk-proj-Ab3dEf6hIj9kLm2nOp5qRs8t"
+CODE = "def parse_header(line):\n    return line.partition(':')[0].strip()"
+
+
+@pytest.fixture(autouse=True)
+def saver(wire):
+    wire.api("PATCH", "/settings", {"autopilot": "saver", "inject_into_messages": False})
+
+
+def run(agent, steps):
+    """Returns at which steps the cached prefix was broken."""
+    rewrites = []
+    for number in range(steps):
+        previous = copy.deepcopy(agent.request)
+        request = agent.work(tool="sh", command=f"make test-{number}")
+        assert agent.dialect.faults(request) == []
+        rewrites += [number] * (request[: len(previous)] != previous)
+    return rewrites
+
+
+def test_it_edits_in_batches_and_the_bill_falls(wire, person, dialect):
+    agent = Agent(dialect=dialect)
+    agent.turn("First request", "First answer")
+    agent.ask("Second request")
+    rewrites = run(agent, 80)
+    bill = person("GET", "/savings")
+    assert min(later - earlier for earlier, later in pairwise(rewrites)) >= 8
+    assert all(text in agent.text for text in ("First request", "First answer", "Second request"))
+    assert bill["cost"] < bill["unmanaged_cost"] / 2
+
+
+def test_a_cheap_cache_makes_it_wait_longer(wire):
+    def first_rewrite(model):
+        agent = Agent(model, model=model)
+        agent.ask("Go")
+        return run(agent, 60)[0]
+
+    assert first_rewrite("deepseek-flash") > first_rewrite("claude-opus-5") + 10
+
+
+def test_a_digest_keeps_paths_written_code_names_and_errors_but_no_secret(agent):
+    agent.ask("Go")
+    agent.work(
+        "ok", tool="edit", path="/repo/src/http.py", old="gone\nfor good, replaced", new=CODE
+    )
+    agent.work(
+        f"{OUTPUT}token = {KEY}\nretry_budget\nValueError: bad header",
+        tool="sh",
+        command="pytest -q",
+    )
+    run(agent, 25)
+    digest = agent.summaries[0]
+    assert f"\n/repo/src/http.py\n  edit → ok (#4)\n```\n{CODE}\n```\npytest -q\n" in digest
+    assert "ValueError: bad header (#6)\n  names: retry_budget" in digest
+    assert "for good" not in digest
+    assert KEY[8:] not in agent.text
+
+
+def test_a_file_that_is_being_edited_stays_whole(agent):
+    agent.ask("Go")
+    agent.work(f"the source\n{OUTPUT}", path="src/http.py")
+    for _ in range(28):
+        agent.work(tool="edit", path="src/http.py")
+    assert "the source" in agent.text
+    run(agent, 25)
+    assert "the source" not in agent.text
+
+
+def test_instructions_and_what_the_person_restored_stay(agent, person):
+    agent.ask("Go")
+    agent.work(f"How to release\n{OUTPUT}", tool="Skill")
+    run(agent, 20)
+    restored = len(agent.history) - 20
+    person.undo(person.folds[0])
+    run(agent, 30)
+    assert "How to release" in agent.text
+    assert agent.request[:restored] == agent.history[:restored]
+    assert agent.summaries
+
+
+def test_the_savings_are_those_of_the_requests_that_were_sent(agent, person):
+    person.call("PATCH", "/settings", {"autopilot": "manual"})
+    agent.turn("First")
+    agent.ask("Second")
+    assert person("GET", "/savings")["saved"] == 0
+    shown = person("POST", "/folds/preview", {"first": 2, "last": 5})
+    person.fold(2, 5)
+    agent.step()
+    summary, request = (row["tokens"] for row in person.rows[1:])
+    rewritten = 1.25 * (summary + request) - 0.1 * (summary + request + shown["tokens_freed"])
+    assert person("GET", "/savings")["saved"] == pytest.approx(-rewritten, abs=1)
+    assert agent.request[-1] == CHAT.user("Second")[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("deepseek-v4-pro", (0.033, 1)),
+        ("claude-opus-5-5", (0.05, 1.25)),
+        ("gpt-5.2", (0.1, 1)),
+        ("", (0.1, 1.25)),
+    ],
+)
+def test_cache_prices_follow_the_model(model, expected):
+    assert prices.of_model(model) == expected
