@@ -14,6 +14,7 @@ NO_RESULT = Part("result", "(no result)")
 class Exchange:
     call: Part
     holder: Node  # the message with the result, or with the call while there is none
+    position: int  # the holder's
     result: Part = NO_RESULT
 
     @property
@@ -37,19 +38,21 @@ def of(entries: Sequence[Entry], *, offset: int = 0) -> list[Step]:
     steps = []
     for span in pairing.steps([entry.node for entry in entries]):
         own = entries[span.start : span.stop]
-        steps.append(Step(range(span.start + offset, span.stop + offset), own, _paired(own)))
+        start = span.start + offset
+        steps.append(Step(range(start, start + len(own)), own, _paired(own, start)))
     return steps
 
 
-def _paired(entries: Sequence[Entry]) -> list[Exchange]:
+def _paired(entries: Sequence[Entry], start: int) -> list[Exchange]:
     exchanges: list[Exchange] = []
-    for entry in entries:
+    for position, entry in enumerate(entries, start):
         for part in entry.content.parts:
             if part.type == "call":
-                exchanges.append(Exchange(part, entry.node))
+                exchanges.append(Exchange(part, entry.node, position))
             elif part.type == "result":
                 for waiting in reversed(exchanges):
                     if waiting.result is NO_RESULT and waiting.call.call_id == part.call_id:
-                        waiting.result, waiting.holder = part, entry.node
+                        waiting.result = part
+                        waiting.holder, waiting.position = entry.node, position
                         break
     return exchanges

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from wcmatch import glob
@@ -61,9 +61,16 @@ class Finding:
     node: Node  # the first that it touches
     span: range
     tool: str
-    saves: int
-    texts: dict[str, str] | None = None
+    saves: int = 0
+    texts: dict[str, str] = field(default_factory=dict)
     summary: str = ""
+
+
+@dataclass(slots=True)
+class Screened:
+    exchange: Exchange
+    repeat: int | None  # the later item with the same call and output
+    failed: bool  # and old enough for that to count
 
 
 def screen(
@@ -73,19 +80,28 @@ def screen(
     is_exempt, later = exemption(tools=rules.exempt_tools, paths=rules.exempt_paths), Later()
     findings: list[Finding] = []
     for step, age in _aged(exchanges.of(entries), rules.steps_per_turn):
-        answered = [exchange for exchange in step.exchanges if exchange.result is not NO_RESULT]
-        repeats = {id(exchange): later.repeat_of(exchange) for exchange in answered}
-        if age < rules.reserve or (spared and any(e.node.item in spared for e in step.entries)):
-            continue
-        free = [exchange for exchange in answered if not is_exempt(exchange.call)]
-        whole = len(free) == len(step.exchanges)
-        if whole and (folded := _fold_failed(step, age, rules)):
-            findings.append(folded)
-            continue
-        findings += _trim_results(step, free, repeats, age, rules)
-        if whole and Screener.REASONING in rules.screeners and age >= rules.reasoning_kept:
-            findings += _drop_reasoning(step)
+        calls = [
+            Screened(exchange, later.repeat_of(exchange), _is_old_failure(exchange, age, rules))
+            for exchange in step.exchanges
+            if exchange.result is not NO_RESULT and not is_exempt(exchange.call)
+        ]
+        if age >= rules.reserve and not (
+            spared and any(e.node.item in spared for e in step.entries)
+        ):
+            findings += _screen_step(step, calls, age, rules)
     return sorted(findings, key=lambda finding: finding.span.start)
+
+
+def _screen_step(step: Step, calls: list[Screened], age: int, rules: Rules) -> list[Finding]:
+    whole = len(calls) == len(step.exchanges)
+    all_failed = whole and calls and calls[0].failed and all(call.failed for call in calls)
+    if all_failed and (folded := _fold_failed(step, rules)):
+        return [folded]
+    found = _trim_results(step, calls, age, rules)
+    stale = age >= rules.reasoning_kept and Screener.REASONING in rules.screeners
+    if whole and stale and step.entries[0].node.bare:
+        found += _drop_reasoning(step)
+    return found
 
 
 def _aged(steps: Sequence[Step], steps_per_turn: int) -> Iterator[tuple[Step, int]]:
@@ -163,9 +179,7 @@ def _error(exchange: Exchange, rules: Rules) -> str:
     return clip_middle(redact(text), head=half, tail=half, item=exchange.item)
 
 
-def _fold_failed(step: Step, age: int, rules: Rules) -> Finding | None:
-    if not step.exchanges or not all(_is_old_failure(e, age, rules) for e in step.exchanges):
-        return None
+def _fold_failed(step: Step, rules: Rules) -> Finding | None:
     nodes = [entry.node for entry in step.entries]
     if any(node.kind is Kind.PERSON for node in nodes):
         return None
@@ -179,13 +193,12 @@ def _fold_failed(step: Step, age: int, rules: Rules) -> Finding | None:
     return found if saves > 0 else None
 
 
-def _stub(
-    exchange: Exchange, repeat: int | None, age: int, rules: Rules
-) -> tuple[Screener, str] | None:
+def _stub(call: Screened, age: int, rules: Rules) -> tuple[Screener, str] | None:
+    exchange, repeat = call.exchange, call.repeat
     item, text, active = exchange.item, exchange.result.text, rules.screeners
     if repeat and Screener.REPEATED in active:
         return Screener.REPEATED, f"[Message #{item} held this output; #{repeat} has it again.]"
-    if _is_old_failure(exchange, age, rules):
+    if call.failed:
         return Screener.FAILED, _error(exchange, rules)
     if age > rules.stale_after and Screener.STALE in active:
         return (
@@ -198,25 +211,18 @@ def _stub(
     return None
 
 
-def _trim_results(
-    step: Step, free: Sequence[Exchange], repeats: dict[int, int | None], age: int, rules: Rules
-) -> Iterator[Finding]:
+def _trim_results(step: Step, calls: list[Screened], age: int, rules: Rules) -> list[Finding]:
     found: dict[Node, Finding] = {}
-    for exchange in free:
-        node = exchange.holder
-        stub = None if node.covers else _stub(exchange, repeats[id(exchange)], age, rules)
+    for call in calls:
+        exchange, node = call.exchange, call.exchange.holder
+        stub = None if node.covers else _stub(call, age, rules)
         if stub and (saves := tokens.of_part(exchange.result) - tokens.of_text(stub[1])) > 0:
             if node not in found:
-                at = step.span.start + _index(step, node)
-                found[node] = Finding(stub[0], node, range(at, at + 1), exchange.call.name, 0, {})
-            finding = found[node]
-            finding.saves += saves
-            finding.texts = {**(finding.texts or {}), exchange.call.call_id: stub[1]}
-    yield from found.values()
-
-
-def _index(step: Step, node: Node) -> int:
-    return [entry.node for entry in step.entries].index(node)
+                span = range(exchange.position, exchange.position + 1)
+                found[node] = Finding(stub[0], node, span, exchange.call.name)
+            found[node].saves += saves
+            found[node].texts[exchange.call.call_id] = stub[1]
+    return list(found.values())
 
 
 def _drop_reasoning(step: Step) -> Iterator[Finding]:

@@ -53,9 +53,9 @@ def of_entries(state: State, span: range, entries: list[Entry]) -> Piece:
     return Piece(span, ids(unfold((entry.node for entry in entries), state.log.nodes)), entries)
 
 
-def trims(state: State, planned: Mapping[Node, Mapping[str, str] | None]) -> list[Piece]:
+def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece]:
     """`planned` gives, for each node of the view, the new text of its results by call id,
-    or None to drop its reasoning."""
+    or none to drop its reasoning."""
     form = FORMATS[state.session.format]
     positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
     pieces = []
