@@ -37,10 +37,8 @@ def main():
                 return json.loads(agent.ctx.call_tool("search_history", {"query": query}))
 
             p50 = statistics.median(timed(search) for _ in range(RUNS))
-            found = search()
-            print(
-                f"{name:26}{p50:8.1f} ms  {len(found['items'])} hits, limited: {found['scan_limited']}"
-            )
+            hits, limited = len(search()["items"]), search()["scan_limited"]
+            print(f"{name:26}{p50:8.1f} ms  {hits} hits, scan limit reached: {limited}")
 
 
 if __name__ == "__main__":
