@@ -1,5 +1,7 @@
 """Every refusal is JSON: `detail` in words, a `code`, and the `fields` at fault."""
 
+from typing import Any
+
 from django.http import HttpRequest, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
@@ -27,13 +29,21 @@ def invalid(request: HttpRequest, error: ValidationError) -> JsonResponse:
         source, *path = problem["loc"]
         # A body's path starts with the name of the view's argument; unions add their branch.
         path = [str(key) for key in path[source == "body" :] if "[" not in str(key)]
-        fields.setdefault(".".join(path) or source, f"{problem['msg']}.")
+        fields.setdefault(".".join(path) or source, f"{_in_words(problem)}.")
     return refused(request, InvalidFieldsError(fields))
+
+
+def _in_words(problem: dict[str, Any]) -> str:
+    if problem["type"] in ("model_type", "model_attributes_type"):
+        return "Input should be a JSON object"
+    return str(problem["msg"]).removeprefix("Value error, ")
 
 
 def unreadable(request: HttpRequest, error: HttpError) -> JsonResponse:
     detail = f"{error}: {error.__cause__}" if error.__cause__ else str(error)
-    return JsonResponse({"detail": detail, "code": "invalid"}, status=error.status_code)
+    return JsonResponse(
+        {"detail": detail, "code": "invalid", "fields": {}}, status=error.status_code
+    )
 
 
 def too_deep(request: HttpRequest, error: RecursionError) -> JsonResponse:

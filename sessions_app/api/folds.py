@@ -63,6 +63,10 @@ class PreviewOut(Schema):
     cache_cost: int
 
 
+def _widest(group: list[Edit]) -> Edit:
+    return max(group, key=lambda edit: edit.last_position - edit.first_position)
+
+
 @router.get("/sessions/{key}/folds", response=Listing[FoldOut])
 def list_folds(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
     """The queue and the audit, newest first."""
@@ -72,9 +76,10 @@ def list_folds(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
 
 @router.post("/sessions/{key}/folds", response={201: FoldOut})
 def queue_fold(request: HttpRequest, key: str, body: NewFold) -> object:
-    """A range around a message that must stay becomes a group; the answer is its first fold."""
+    """A range around a message that must stay becomes a group; the answer is its widest fold."""
     session, summary = session_of(request, key), body.summary or ""
-    return folds.queue(session, first=body.first, last=body.last, summary=summary, actor=ACTOR)[0]
+    group = folds.queue(session, first=body.first, last=body.last, summary=summary, actor=ACTOR)
+    return _widest(group)
 
 
 @router.post("/sessions/{key}/folds/preview", response=PreviewOut)
@@ -86,7 +91,7 @@ def preview_fold(request: HttpRequest, key: str, body: NewFold) -> object:
 @router.post("/sessions/{key}/compact", response={201: FoldOut})
 def compact(request: HttpRequest, key: str) -> object:
     """Queue a fold of the oldest useful range."""
-    return folds.compact(session_of(request, key), actor=ACTOR)[0]
+    return _widest(folds.compact(session_of(request, key), actor=ACTOR))
 
 
 @router.get("/sessions/{key}/folds/{int:fold}", response=FoldOut)

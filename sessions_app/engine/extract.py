@@ -103,7 +103,7 @@ def _turns(entries: Sequence[Entry]) -> list[Turn]:
         if entry.node.kind is Kind.PERSON:
             turns.append(Turn())
         turn = turns[-1]
-        if entry.node.kind is Kind.PERSON or entry.content.words:
+        if entry.node.kind in (Kind.PERSON, Kind.CONTEXT) or entry.content.words:
             turn.events.append(entry)
         if entry.node.kind is Kind.ASSISTANT and entry.content.words:
             turn.conclusion = entry
@@ -117,7 +117,7 @@ def _turns(entries: Sequence[Entry]) -> list[Turn]:
 
 def _write(turns: Sequence[Turn], detail: Detail) -> str:
     lines = [line for turn in turns for line in _turn_lines(turn, detail)]
-    return "\n".join(lines) or "(tool output and harness text)"
+    return "\n".join(lines) or "(tool output and harness text, left out)"
 
 
 def _turn_lines(turn: Turn, detail: Detail) -> Iterator[str]:
@@ -138,6 +138,8 @@ def _said(entry: Entry, detail: Detail, *, concludes: bool) -> Iterator[str]:
         case Kind.PERSON:
             images = " (with an image)" * bool(entry.content.of("image"))
             yield f"User (#{item}){images}: {_quote(words, detail.quoted)}"
+        case Kind.CONTEXT if detail.calls:
+            yield f"Harness (#{item}): {gist(entry.content.text, min(detail.conclusion, 400))}"
         case Kind.SUMMARY:
             yield _quote(without_heading(words), detail.quoted)
         case Kind.ASSISTANT if length := detail.conclusion if concludes else detail.remark:

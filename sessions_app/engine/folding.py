@@ -12,10 +12,10 @@ KEPT_SHARE = 0.3
 
 def around_protected(view: Sequence[Node], wanted: range) -> list[range]:
     """Split a range of whole steps around system messages and the person's newest request."""
-    request = pairing.newest(view, Kind.PERSON)
+    requests = pairing.newest_requests(view)
     spans: list[range] = []
     for step in pairing.steps(view):
-        protected = any(i == request or view[i].kind is Kind.SYSTEM for i in step)
+        protected = any(i in requests or view[i].kind is Kind.SYSTEM for i in step)
         if step.start not in wanted or protected:
             continue
         if spans and spans[-1].stop == step.start:

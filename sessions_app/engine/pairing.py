@@ -48,6 +48,19 @@ def newest(nodes: Sequence[Node], kind: Kind) -> int | None:
     return next((i for i in reversed(range(len(nodes))) if nodes[i].kind is kind), None)
 
 
+def newest_requests(nodes: Sequence[Node]) -> set[int]:
+    """Text that rides along with tool results may be the harness's, so the last request that
+    stands alone counts as well."""
+    found = set()
+    for index in reversed(range(len(nodes))):
+        if nodes[index].kind is Kind.PERSON:
+            if not (found and nodes[index].results):
+                found.add(index)
+            if not nodes[index].results:
+                break
+    return found
+
+
 def answers_latest_calls(nodes: Sequence[Node], new: Sequence[Node]) -> bool:
     """Whether every result in `new` answers a call in `new` or in the last step of `nodes`."""
     unanswered = {call_id for node in new for call_id in node.results}

@@ -54,7 +54,7 @@ class Layout:
         self.ids = ids(branch)
         self.index = {item: position for position, item in enumerate(self.ids)}
         self.cuts = pairing.cuts(branch)
-        self.request = pairing.newest(branch, Kind.PERSON)
+        self.requests = pairing.newest_requests(branch)
 
     def span(self, items: Sequence[int]) -> range | None:
         """Where these items stand, if they are all still there, in one piece."""
@@ -65,7 +65,7 @@ class Layout:
 
     def may_fold(self, span: range) -> bool:
         whole = self.cuts[span.start] and self.cuts[span.stop]
-        return whole and (self.request is None or self.request not in span)
+        return whole and not any(request in span for request in self.requests)
 
     def gap(self, anchor: int) -> int | None:
         """The gap after this item (0: at the start), if a message of ours may stand there."""

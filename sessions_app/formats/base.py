@@ -19,7 +19,8 @@ MEDIA_BLOCKS = (
     *("document", "file", "input_file", "input_audio"),
 )
 HARNESS_TEXT = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(system-reminder|environment_context|turn_aborted|skill"
+    r"\s*(?:# AGENTS\.md instructions|Base directory for this skill: |\[Request interrupted by user"
+    r"|<(system-reminder|environment_context|turn_aborted|skill"
     r"|local-command-stdout|local-command-caveat|bash-stdout)>(?:(?!</\1>).)*</\1>\s*\Z)",
     re.DOTALL,
 )
@@ -115,6 +116,7 @@ def call_part(*, call_id: Any, name: Any, arguments: Any) -> Part:
 def result_parts(content: Any, *, call_id: Any, failed: bool = False) -> Iterator[Part]:
     parts = plain_parts(content)
     text = "\n".join(part.text for part in parts if part.type != "image")
+    text = text or " ".join(part.text for part in parts)
     yield Part("result", text, call_id=as_text(call_id), failed=failed)
     yield from (part for part in parts if part.type == "image")
 

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from contextui_client.connection import Refused
-from tests.dialects import CHAT
+from tests.dialects import ANTHROPIC, CHAT
 from tests.harness import OUTPUT, Agent
 
 KEY = "sk-proj-Ab3dEf6hIj9kLm2nOp5qRs8t"
@@ -109,6 +109,18 @@ def test_a_range_over_the_newest_request_is_a_group_that_is_undone_together(agen
     person.undo(fold)
     assert agent.step() == before
     assert [fold["status"] for fold in person.folds] == ["undone"] * 2
+
+
+def test_text_beside_a_result_does_not_expose_the_request_to_folding(wire, person):
+    agent = Agent(dialect=ANTHROPIC)
+    agent.ask("The real request")
+    agent.work()
+    agent.history[-1]["content"].append({"type": "text", "text": "Whose words are these?"})
+    agent.work()
+    agent.work()
+    person.fold(1, len(person.rows))
+    assert agent.step()[0]["content"] == "The real request"
+    assert len(agent.summaries) == 1
 
 
 def test_undo_goes_from_the_outside_in(agent, person):
