@@ -2,8 +2,11 @@
 
 from .anthropic import Anthropic
 from .base import Format, Json, UnreadableError
+from .dsh import Dsh
+from .langchain import LangChain
 from .openai_chat import OpenAIChat
 from .openai_responses import OpenAIResponses
+from .pydantic_ai import PydanticAI
 
 __all__ = ["FORMATS", "Format", "Json", "UnreadableError"]
 
@@ -11,4 +14,7 @@ FORMATS: dict[str, Format] = {
     "openai-chat": OpenAIChat(),
     "anthropic": Anthropic(),
     "openai-responses": OpenAIResponses(),
+    "dsh": Dsh(),
+    "langchain": LangChain(),
+    "pydantic-ai": PydanticAI(),
 }

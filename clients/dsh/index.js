@@ -1,0 +1,31 @@
+// The host half of the plugin: it tells the server what DSH holds, and applies the answer.
+import {command} from './command.js'
+import {Hook} from './hook.js'
+import {Server} from './server.js'
+import {offerTools} from './tools.js'
+
+export const name = 'contextui'
+export const inject = ['tools', 'tokenMeter', 'llm', 'sessions']
+
+export async function apply(ctx, config = {}) {
+  const server = new Server(config, ctx.logger)
+  const hooks = new WeakMap()
+  const hookOf = agent => {
+    if (!hooks.has(agent.session)) hooks.set(agent.session, new Hook(ctx, server, agent, config))
+    return hooks.get(agent.session)
+  }
+
+  // First in line, so that our folds come before DSH decides to compact.
+  ctx.on('agent/pre-step', (step, next) => hookOf(step.agent).preStep(step, next), {prepend: true})
+  ctx.on('agent/request', async (step, next) => {
+    await hookOf(step.agent).beforeRequest(step)
+    return next()
+  })
+  ctx.on('session/event', (session, event) => hooks.get(session)?.notice(event))
+  ctx.on('session/flush', session => hooks.get(session)?.turnEnded)
+  ctx.inject(['commands'], scope => void scope.commands.register(command(server)))
+
+  // The first request should have the pins and the tools, even just after a reboot.
+  await server.start()
+  await offerTools(ctx, server)
+}
