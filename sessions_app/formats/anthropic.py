@@ -10,6 +10,7 @@ from . import base
 from .base import Format, Json, UnreadableError
 
 THINKING = ("thinking", "redacted_thinking")
+NO_REPLY = "(no reply)"
 # These accept their thinking under any prefix, and need it back within a tool loop.
 UNBOUND_MODELS = re.compile(r"claude-(?:3|(?:opus|sonnet|haiku)-4)")
 
@@ -19,7 +20,9 @@ class Anthropic(Format):
         role = base.role_of(message)
         if role == "tool" or message.get("tool_calls"):
             raise UnreadableError('it has OpenAI tool calls; use format "openai-chat"')
-        parts = [part for block in base.as_blocks(message.get("content")) for part in _parts(block)]
+        parts = [
+            part for block in base.as_blocks(message.get("content")) for part in block_parts(block)
+        ]
         # The API merges neighbours of one role, so they are one reply.
         return base.content_of(role, parts, joins=True)
 
@@ -32,13 +35,18 @@ class Anthropic(Format):
         if len(kept) == len(blocks):
             return None
         # The API refuses a message with no content.
-        return message | {"content": kept or [{"type": "text", "text": "(no reply)"}]}
+        return message | {"content": kept or [{"type": "text", "text": NO_REPLY}]}
 
     def binds_reasoning(self, model: str) -> bool:
         return not UNBOUND_MODELS.search(model)
 
 
-def _parts(block: Any) -> Iterator[Part]:
+def is_claude(model: Any) -> bool:
+    """For the formats that carry many providers' reasoning, of which only Claude's is bound."""
+    return "claude" in base.as_text(model).lower()
+
+
+def block_parts(block: Any) -> Iterator[Part]:
     match base.block_type(block):
         case "tool_use":
             name, arguments = block.get("name"), block.get("input")

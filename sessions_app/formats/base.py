@@ -16,7 +16,7 @@ Json = dict[str, Any]
 TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 MEDIA_BLOCKS = (
     *("image", "image_url", "input_image", "computer_screenshot"),
-    *("document", "file", "input_file", "input_audio"),
+    *("document", "file", "input_file", "input_audio", "audio", "video"),
 )
 HARNESS_TEXT = re.compile(
     r"\s*(?:# AGENTS\.md instructions|Base directory for this skill: |\[Request interrupted by user"
@@ -89,6 +89,19 @@ def as_blocks(content: Any) -> list[Any]:
         return []
     blocks = content if isinstance(content, list) else [content]
     return [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks]
+
+
+def field(message: Json, name: str) -> Json:
+    """An inner object, which may be absent."""
+    value = message.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def objects(message: Json, name: str) -> list[Json]:
+    values = message.get(name) or []
+    if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
+        raise UnreadableError(f"its {name} are not a list of objects")
+    return values
 
 
 def block_type(block: Any) -> str:

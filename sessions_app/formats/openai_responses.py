@@ -2,7 +2,7 @@
 
 from sessions_app.engine.parts import Content, Kind, Part
 
-from . import base
+from . import anthropic, base
 from .base import Format, Json, UnreadableError
 
 
@@ -24,6 +24,17 @@ class OpenAIResponses(Format):
         # Strict mode, the default here, would make every optional argument required.
         function = super().tool(name, description, parameters)["function"]
         return {"type": "function", **function, "strict": False}
+
+    def without_reasoning(self, message: Json) -> Json | None:
+        """The Agents SDK keeps Claude's thinking in a reasoning item, and sends no empty one."""
+        model = base.field(message, "provider_data").get("model")
+        if base.block_type(message) != "reasoning" or not anthropic.is_claude(model):
+            return None
+        empty: Json = {"type": "reasoning", "id": message.get("id"), "summary": []}
+        return empty | {"provider_data": {"model": model}}
+
+    def binds_reasoning(self, model: str) -> bool:
+        return not anthropic.UNBOUND_MODELS.search(model)
 
 
 def _message(item: Json) -> Content:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from .connection import Connection, Refused
 from .jobs import Lender, Summarizer
 from .link import Link
-from .mirror import freeze
+from .mirror import Splice, apply, freeze
 from .outage import Outage
 
 UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
@@ -76,11 +76,23 @@ class Context:
         messages, so that the dashboard shows and counts them.
         """
         messages = history if isinstance(history, list) else list(history)
+        with self._lock:
+            return apply(messages, self.splices(messages, usage=usage, system=system, tools=tools))
+
+    def splices(
+        self,
+        messages: list[Any],
+        *,
+        usage: Any = None,
+        system: Any = None,
+        tools: Iterable[Any] | None = None,
+    ) -> list[Splice]:
+        """`before_step` for an adapter, which applies the changes to objects of its own."""
         apart = {"system": system or "", "tools": list(tools or ())}
         with self._lock:
             if self._step("request", messages, apart, usage):
-                return self._link.mirror.view(messages)
-            return list(messages) if self._displaced else self._link.mirror.guess(messages)
+                return self._link.mirror.lend()
+            return [] if self._displaced else self._link.mirror.guess(messages)
 
     def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
         """Store the last reply and make the turn's record."""

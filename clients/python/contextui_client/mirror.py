@@ -22,9 +22,13 @@ class Delta(NamedTuple):
     appended: list[Any] | None = None  # if the history is just the base and these
 
 
+class Sealed(dict[str, Any]):
+    """A message that nobody will edit. It needs no copy, so it is compared by identity."""
+
+
 def freeze(value: Any) -> Any:
     """A copy that shows up edits made in place. It shares the strings, so `==` on it is fast."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) and type(value) is not Sealed:
         return {key: freeze(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [freeze(inner) for inner in value]
@@ -94,20 +98,20 @@ class Mirror:
         self.history, self.splices = history, self.splices if splices is None else splices
         self.request = apply(history, self.splices)
 
-    def view(self, messages: list[Any]) -> list[Any]:
-        """The request for the history that was just accepted, made of the harness's own objects."""
+    def lend(self) -> list[Splice]:
+        """The splices for the history that was just accepted: the same list while they last."""
         if self._lent != self.splices:
             self._lent = _copies(self.splices)
-        return apply(messages, self._lent)
+        return self._lent
 
-    def guess(self, messages: list[Any]) -> list[Any]:
-        """Without the server: the last known view, as far as it still fits, and what is new."""
+    def guess(self, messages: list[Any]) -> list[Splice]:
+        """Without the server: the last known splices, as far as they still fit."""
         delta = self.compare(messages)
         if delta.base == "request":
-            return list(messages)
+            return []
         if delta.appended is not None:
-            return self.view(messages)
-        return apply(messages, _copies(list(_surviving(self.splices, delta.pieces))))
+            return self.lend()
+        return _copies(list(_surviving(self.splices, delta.pieces)))
 
 
 def _cost(delta: Delta) -> tuple[int, int]:

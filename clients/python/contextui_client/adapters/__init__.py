@@ -1,0 +1,6 @@
+"""What the framework adapters share. It imports no framework."""
+
+from .conversation import Conversation, Conversations
+from .transcript import Codec, Place
+
+__all__ = ["Codec", "Conversation", "Conversations", "Place"]
