@@ -4,7 +4,7 @@ import {closeSync, mkdirSync, openSync} from 'node:fs'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
 
-const PATIENCE_MS = 20_000
+const PATIENCE_MS = 15_000
 const POLL_MS = 100
 
 export async function launch(command, server) {
@@ -36,7 +36,8 @@ function detach([program, ...options], home, log) {
 async function comesUp(child, server) {
   let failure
   child.on('error', error => (failure = error))
-  for (let waited = 0; waited < PATIENCE_MS; waited += POLL_MS) {
+  const deadline = Date.now() + PATIENCE_MS
+  while (Date.now() < deadline) {
     await sleep(POLL_MS)
     if (failure) throw failure
     if (await server.answers()) return true

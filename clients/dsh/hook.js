@@ -44,11 +44,11 @@ export class Hook {
 
   async beforeRequest(step) {
     // After an overflow DSH compacts and tries again, without another pre-step.
-    if (this.#requested && this.surface.rewritten) await this.#inTurn(() => this.#prepare(step, []))
-    const due = this.#replay
-    this.#replay = undefined
+    if (this.#requested && this.surface.rewritten) {
+      await this.#inTurn(() => this.#prepare(step, []))
+    }
     this.#requested = true
-    if (due) await this.#inTurn(() => this.surface.stale || replay(this.ctx, this.session, due, step))
+    await this.#inTurn(() => this.#finish(step))
   }
 
   notice({type, data}) {
@@ -80,6 +80,16 @@ export class Hook {
         fields = {amends: true, failed: error.message}
       }
     }
+  }
+
+  /** What can only be written while the step is open. */
+  #finish({turn, step}) {
+    const {ctx, session, surface} = this
+    const due = this.#replay
+    this.#replay = undefined
+    if (due && !surface.stale) replay(ctx, session, due, {turn, step})
+    const writer = new Writer(ctx, session, turn)
+    for (const seq of surface.update().blanks) writer.hide([seq], step)
   }
 
   async #step(fields, incoming = [], signal = undefined) {

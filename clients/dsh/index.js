@@ -3,6 +3,7 @@ import {command} from './command.js'
 import {Hook} from './hook.js'
 import {Server} from './server.js'
 import {offerTools} from './tools.js'
+import serveButton from './web.js'
 
 export const name = 'contextui'
 export const inject = ['tools', 'tokenMeter', 'llm', 'sessions']
@@ -24,6 +25,7 @@ export async function apply(ctx, config = {}) {
   ctx.on('session/event', (session, event) => hooks.get(session)?.notice(event))
   ctx.on('session/flush', session => hooks.get(session)?.turnEnded)
   ctx.inject(['commands'], scope => void scope.commands.register(command(server)))
+  serveButton(ctx, server)
 
   // The first request should have the pins and the tools, even just after a reboot.
   await server.start()

@@ -28,7 +28,8 @@ export function lend(ctx, server, session) {
 }
 
 async function ask(ctx, session, job, signal) {
-  const {provider, model} = session.requestHeader().config
+  const {provider, model: own} = session.requestHeader().config
+  const model = job.model || own
   const {reasoning} = await ctx.llm.resolveModelInfo(provider, model, signal)
   const chunks = ctx.llm.stream({
     provider,

@@ -79,7 +79,9 @@ function overwrite(surface, start, stop, messages) {
   const folds = [...held.values()].some(message => message.source?.kind !== 'contextui')
   return messages.map((message, i) => {
     if (i >= starts.length) return {type: 'append', message}
-    const type = folds && !i && message.source.kind === 'contextui' ? 'fold' : 'swap'
+    const {kind} = message.source
+    // A checkpoint that comes back needs a compaction record too, or the log will not load.
+    const type = (folds && !i && kind === 'contextui') || kind === 'compact-checkpoint' ? 'fold' : 'swap'
     return {type, seqs: seqs.slice(i && starts[spare + i], starts[spare + i + 1]), message}
   })
 }

@@ -24,7 +24,7 @@ export function replay(ctx, session, {first, messages}, {turn, step}) {
       }
     }
   }
-  new Writer(ctx, session, turn).swap({seqs: [...old, marker.seq]})
+  new Writer(ctx, session, turn).hide([...old, marker.seq], step)
 }
 
 /** Hides the copies of a replay that a crash cut short. The server will ask for it again. */

@@ -64,7 +64,8 @@ export class Server {
 
   /** Starts the local server if it is absent and we may. Never rejects. */
   async start() {
-    if (!this.#command || Date.now() < this.#launched + REST_MS || (await this.answers())) return
+    const problem = this.#command && (await this.#probe())
+    if (!problem || problem instanceof Stalled || Date.now() < this.#launched + REST_MS) return
     this.#launched = Date.now()
     await launch(this.#command, this).catch(error =>
       this.#logger.warn(`contextui could not be started: ${error.message}`))

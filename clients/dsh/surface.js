@@ -19,6 +19,8 @@ export class Surface {
   entries = []
   /** The system prompt, which travels apart: DSH rewrites and moves it as it sees fit. */
   system = ''
+  /** Empty user messages of ours, which some providers would be sent. */
+  blanks = []
   #generation
   #read = 0
 
@@ -37,7 +39,7 @@ export class Surface {
 
   update() {
     const {nodes, contentGeneration} = this.session.surface
-    if (this.rewritten) [this.entries, this.system, this.#read] = [[], '', 0]
+    if (this.rewritten) [this.entries, this.system, this.blanks, this.#read] = [[], '', [], 0]
     this.#generation = contentGeneration
     for (; this.#read < nodes.length; this.#read++) this.#take(nodes[this.#read], this.#read)
     return this
@@ -51,6 +53,6 @@ export class Surface {
     if (message.role === 'system') this.system = message.content.map(block => block.text).join('')
     else if (message.role === 'tool' || message.content.length) {
       this.entries.push({...entryOf(message, event), seq, position})
-    }
+    } else if (message.source.kind === 'contextui') this.blanks.push(seq)
   }
 }

@@ -9,7 +9,7 @@ export function fresh({pruned, ...message}) {
   return {...message, id: randomUUID(), source}
 }
 
-/** A node that the model does not see. The log has no other way to remove one. */
+/** The log cannot remove a node; it can only put an empty one in its place. */
 export const blank = (details = {}) => fresh({role: 'user', content: [], source: {kind: 'contextui', ...details}})
 
 const over = (seqs, also = []) => ({
@@ -34,6 +34,11 @@ export class Writer {
 
   swap({seqs, message}) {
     this.#replace(seqs, 'user/message', message ? fresh(message) : blank())
+  }
+
+  /** DSH gives no provider an empty developer message, but takes one only inside a step. */
+  hide(seqs, step) {
+    this.#replace(seqs, 'developer/message', {turn: this.turn, step, message: {...blank(), role: 'developer'}})
   }
 
   stub({seqs, message: {content}}) {

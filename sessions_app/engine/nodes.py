@@ -19,6 +19,7 @@ class Node:
     results: Sequence[str] = ()
     joins: bool = False
     stands_in: bool = False  # see Content; known only while the node is new
+    imposed: bool = False  # the harness left us no choice, so it may cover the newest request
     covers: Sequence[int] = ()  # the items that it stands in for
     bare: "Node | None" = None  # the same reply without its signed reasoning
     prefix: int | None = None  # the request that this reasoning is bound to

@@ -89,7 +89,7 @@ class Layout:
         changes: list[tuple[int, int, Node]] = []
         for edit in edits:
             if span := self.span(edit.covers):
-                if edit.kind is not Kind.SUMMARY or self.may_fold(span):
+                if edit.kind is not Kind.SUMMARY or edit.imposed or self.may_fold(span):
                     changes.append((span.start, span.stop, edit))
                 else:
                     start.settled = False

@@ -31,6 +31,7 @@ class Edit(models.Model):
         COMPACT = "compact", _("Compact")
         RECORD = "record", _("Deleted record")
         HARNESS = "harness", _("The harness's own compaction")
+        TRANSCRIPT = "transcript", _("Undo as a transcript")
 
     class Action(models.TextChoices):
         FOLD = "fold", _("Fold")

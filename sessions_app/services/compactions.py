@@ -7,7 +7,7 @@ from django.utils import timezone
 from sessions_app.engine import extract
 from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unfold
 from sessions_app.engine.parts import Kind
-from sessions_app.models import Edit, Writer
+from sessions_app.models import Edit, Injection, Writer
 
 from . import folds, log
 from .history import Arrival
@@ -18,6 +18,9 @@ def adopt(state: State, arrival: Arrival) -> bool:
     """Returns whether any new message stands in for items that the harness had before."""
     messages = {node: message for node, message in arrival.new if node.stands_in}
     found = list(_replacements(state, arrival.nodes)) if messages else []
+    # One whose originals we never saw is an item like any other from now on.
+    for node in messages:
+        node.stands_in = False
     if not found:
         return False
     group, size = folds.next_group(state.session), state.view.tokens
@@ -43,9 +46,19 @@ def adopt(state: State, arrival: Arrival) -> bool:
             tokens_after=state.meter.correct(size),
             finished=timezone.now(),
         )
-        node.covers, node.stands_in = items, False
+        node.covers, node.imposed = items, True
         state.edits.append(node)
+    _release_swallowed_blocks(state, arrival)
     return True
+
+
+def _release_swallowed_blocks(state: State, arrival: Arrival) -> None:
+    """They are placed anew, since the middle of a history is a costly place to insert."""
+    swallowed = set(ids(state.history)) - set(ids(arrival.nodes))
+    kept = [block for block in state.blocks if block.node not in swallowed]
+    if kept != state.blocks:
+        state.blocks = kept
+        Injection.objects.filter(session=state.session).update(blocks=kept, stale=True)
 
 
 def _replacements(state: State, nodes: Sequence[Node]) -> Iterator[tuple[Node, list[int]]]:

@@ -13,7 +13,7 @@ from sessions_app.engine.nodes import Entry, Node, unpack
 from sessions_app.engine.parts import Content, Kind, Part
 from sessions_app.formats import FORMATS, Json
 from sessions_app.formats.base import as_text
-from sessions_app.models import Message, Session, sql
+from sessions_app.models import Edit, Message, Session, sql
 
 from .errors import NotFoundError
 
@@ -90,8 +90,10 @@ def load(session: Session) -> Log:
                 node.prefix = bound[0]
                 _add_twin(node, *bound[1:])
         log.add(node, written=written)
-    for item, items in session.edits.exclude(node=None).values_list("node", "items"):
+    edits = session.edits.exclude(node=None)
+    for item, items, source in edits.values_list("node", "items", "source"):
         log.nodes[item or 0].covers = unpack(items)
+        log.nodes[item or 0].imposed = source in (Edit.Source.HARNESS, Edit.Source.TRANSCRIPT)
     return log
 
 

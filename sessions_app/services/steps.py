@@ -15,7 +15,18 @@ from sessions_app.formats import Json, usage
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step, sql
 
-from . import compactions, db, history, landing, log, protocol, sessions, summaries, turns
+from . import (
+    compactions,
+    db,
+    history,
+    landing,
+    log,
+    protocol,
+    sessions,
+    summaries,
+    transcripts,
+    turns,
+)
 from . import state as states
 from .errors import ConflictError, DisplacedError, ResyncError
 from .protocol import Answer, Hook
@@ -72,7 +83,7 @@ def _step(state: State, hook: Hook) -> Answer:
     elif state.unconfirmed and hook.base and not hook.failed:
         landing.confirm(state)
     arrival, reported = _take_in(state, hook)
-    if hook.failed:
+    if hook.failed and not transcripts.restore(state, hook.failed):
         landing.reject(state, hook.failed)
     turns.record(state, arrived=[node for node, _ in arrival.new], ended=hook.phase == "turn_end")
     unplanned = state.view

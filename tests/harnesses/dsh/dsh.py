@@ -3,6 +3,9 @@
 import json
 import sys
 import time
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
 
 from deepseek_harness import DeepSeekHarness
 
@@ -10,6 +13,7 @@ from tests.harnesses.dsh.model import call, say
 from tests.server import CHECKOUT, PATIENCE
 
 PLUGIN = CHECKOUT / "clients" / "dsh" / "index.js"
+DRIVER = Path(__file__).with_name("driver.js")
 OUTSIDE = (
     *("session-telemetry-otel", "session-log-deepseek", "plugin-package-inventory-deepseek"),
     *("deepseek-account", "llm-deepseek-account", "session-title-llm"),
@@ -50,6 +54,8 @@ class Dsh:
             rows.append(
                 {"insert": [{"id": "contextui", "name": str(PLUGIN), "config": self.config}]}
             )
+        driver = {"portFile": str(self.folder / "driver.port")}
+        rows.append({"insert": [{"id": "driver", "name": str(DRIVER), "config": driver}]})
         path = self.folder / "patch.yml"
         path.write_text(json.dumps(rows + self.rows))
         return str(path)
@@ -96,6 +102,19 @@ class Dsh:
         """A turn in which the model reads a file."""
         read = [call("read", file_path="notes.txt")]
         return self.ask(text, read, [say(f"Finished: {text}")], key=key)
+
+    def drive(self, action, key="s", **details):
+        """One of the actions in driver.js."""
+        self.session(key)
+        port = int((self.folder / "driver.port").read_text())
+        with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+            connection.request("POST", "/", json.dumps({"action": action, "key": key, **details}))
+            response = connection.getresponse()
+            assert response.status == 200, response.reason
+            return json.load(response)
+
+    def command(self, line):
+        return self.drive("command", line=line)["text"]
 
     def reopen(self, key="s"):
         """Resume in a new process. The next request must go on from the last one."""

@@ -1,12 +1,10 @@
 """A scripted model on loopback that streams Anthropic Messages, as DSH expects."""
 
 import json
-import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from itertools import count
 
-from sessions_app.engine import prompts
 from tests import model
 
 CALL_IDS = (f"call_{number}" for number in count(1))
@@ -41,19 +39,17 @@ class Model(model.Model):
         self.url = self.url.removesuffix("/v1")
         self.script, self.summaries = [], []
         self.summary = "Summary: Noted by the model\nDescription: In detail"
-        self.summarizing = threading.Event()
+        self.while_summarizing = []  # each is called once, before an answer
 
     def answer(self, body):
-        if body.get("system") in (prompts.FOLD, prompts.RECORD):
+        if "tools" not in body:
             self.summaries.append(body)
-            self.summarizing.set()
+            while self.while_summarizing:
+                self.while_summarizing.pop()()
             self.open.wait()
             return self.summary if isinstance(self.summary, Refusal) else [say(self.summary)]
         self.requests.append(body)
-        return self.script.pop(0) if self.script else self.reply_to(body)
-
-    def reply_to(self, body):
-        return [say("Done.")]
+        return self.script.pop(0) if self.script else [say("Done.")]
 
 
 class Handler(BaseHTTPRequestHandler):
