@@ -4,12 +4,14 @@ import io
 import sys
 import threading
 import webbrowser
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from filelock import Timeout
 
-from contextui import __version__, home, server
+from contextui import __version__, doctor, home, server
+from contextui.dsh import install, program
+from contextui.errors import CommandError
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
@@ -18,6 +20,8 @@ Host = Annotated[str, typer.Option(help="The loopback address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open the dashboard.")]
 Version = Annotated[bool, typer.Option("--version", help="Print the version.")]
+Harness = Annotated[Literal["dsh"], typer.Argument(help="DeepSeek Harness, found by DSH_HOME.")]
+Dsh = Annotated[str | None, typer.Option(help="The dsh command, if it is not on your PATH.")]
 
 # Typer's own tracebacks can show local variables, and so the token.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -30,7 +34,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="contextui")
-    except server.CannotStart as error:
+    except CommandError as error:
         sys.exit(str(error))
 
 
@@ -93,6 +97,44 @@ def token() -> None:
     from sessions_app import access
 
     typer.echo(access.token())
+
+
+@app.command()
+def connect(harness: Harness, dsh: Dsh = None) -> None:
+    """Install the plugin into a harness. Run it again after an upgrade."""
+    found = program.find(dsh)
+    if found:
+        try:
+            program.require_features(found)
+        except CommandError as error:
+            sys.exit(f"{error}\n{doctor.UPGRADE} Nothing was changed.")
+    server.set_up()
+    install.connect()
+    typer.echo(f"Connected in {install.patch_file()}")
+    if not found:
+        typer.echo("There is no dsh on your PATH, so its features were not checked; see --dsh.")
+    typer.echo("Start DSH, or restart it. The Context button is beside its composer.")
+
+
+@app.command()
+def disconnect(harness: Harness) -> None:
+    """Remove the plugin from a harness. Its sessions and your data stay."""
+    if install.disconnect():
+        typer.echo(f"Disconnected from {install.dsh_home()}. Restart DSH if it is running.")
+    else:
+        typer.echo(f"{install.dsh_home()} was not connected.")
+
+
+@app.command("doctor")
+def examine(dsh: Dsh = None) -> None:
+    """Check the server, the token and the DSH plugin, and say how to fix what is wrong."""
+    server.set_up()
+    failed = False
+    for topic, detail, fix in doctor.examine(program.find(dsh)):
+        verdict = typer.style("FAIL", fg="red") if fix else typer.style("ok  ", fg="green")
+        typer.echo(f"{verdict} {topic:8} {detail}" + (f"\n{'':14}{fix}" if fix else ""))
+        failed |= bool(fix)
+    raise typer.Exit(int(failed))
 
 
 def _running_address() -> str:

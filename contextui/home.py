@@ -40,7 +40,7 @@ def prepare() -> None:
     # Two first runs at once must agree on one token.
     with FileLock(folder() / "prepare.lock"):
         if not (token_file().exists() and token_file().read_bytes().strip()):
-            _write_privately(token_file(), secrets.token_hex(32))
+            write_privately(token_file(), secrets.token_hex(32))
         # SQLite would make it readable by everyone, and gives its journal the same mode.
         if not database_file().exists():
             database_file().touch(mode=0o600)
@@ -52,7 +52,7 @@ def server_lock() -> FileLock:
 
 
 def publish_address(url: str) -> None:
-    _write_privately(address_file(), json.dumps({"url": url, "pid": os.getpid()}))
+    write_privately(address_file(), json.dumps({"url": url, "pid": os.getpid()}))
 
 
 def published_address() -> str | None:
@@ -62,7 +62,7 @@ def published_address() -> str | None:
         return None
 
 
-def _write_privately(path: Path, text: str) -> None:
+def write_privately(path: Path, text: str) -> None:
     """Write by renaming, so that a client never reads half a file."""
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
         draft.write(text.encode())

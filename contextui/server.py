@@ -16,6 +16,7 @@ from django.urls import reverse
 from filelock import Timeout
 
 from contextui import home
+from contextui.errors import CommandError
 
 # Clients get the number even for "localhost", which Windows tries slowly over IPv6 first.
 LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
@@ -23,16 +24,12 @@ LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
 KEEP_ALIVE_SECONDS = 3600
 
 
-class CannotStart(Exception):
-    """The message says why, and what to do about it."""
-
-
 def set_up() -> None:
     """Make the home folder and load Django."""
     try:
         home.prepare()
     except OSError as error:
-        raise CannotStart(
+        raise CommandError(
             f"Cannot keep data in {home.folder()}: {error.strerror}. "
             "Set CONTEXTUI_HOME to a folder that you can write to."
         ) from error
@@ -77,9 +74,9 @@ def _check_summary_endpoint() -> None:
     if not settings.SUMMARY_URL:
         return
     if urlsplit(settings.SUMMARY_URL).scheme not in ("http", "https"):
-        raise CannotStart("CONTEXTUI_SUMMARY_URL must start with http:// or https://.")
+        raise CommandError("CONTEXTUI_SUMMARY_URL must start with http:// or https://.")
     if not settings.SUMMARY_MODEL:
-        raise CannotStart(
+        raise CommandError(
             "CONTEXTUI_SUMMARY_URL is set but CONTEXTUI_SUMMARY_MODEL is not. "
             "Name the model that should write summaries, or unset the URL."
         )
@@ -87,7 +84,7 @@ def _check_summary_endpoint() -> None:
 
 def _listen(host: str, port: int) -> socket.socket:
     if host not in LOOPBACK:
-        raise CannotStart(
+        raise CommandError(
             f"Cannot listen on {host}: contextui serves this computer only. "
             f"Give --host one of: {', '.join(LOOPBACK)}."
         )
@@ -96,7 +93,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((LOOPBACK[host], port), family=family)
     except OSError as error:
         cause = "it is already in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise CannotStart(
+        raise CommandError(
             f"Cannot listen on port {port}: {cause}. Choose another with --port, "
             "or --port 0 for any free one."
         ) from error
@@ -114,7 +111,7 @@ def _migrate() -> None:
     try:
         call_command("migrate", verbosity=0, skip_checks=True)
     except DatabaseError as error:
-        raise CannotStart(f"Cannot use the database {home.database_file()}: {error}.") from error
+        raise CommandError(f"Cannot use the database {home.database_file()}: {error}.") from error
 
 
 def _load_application() -> uvicorn.Server:

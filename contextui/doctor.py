@@ -1,0 +1,121 @@
+"""The checks of `contextui doctor`. Each says what it found, and how to fix a failure."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from contextui import home, server
+from contextui.dsh import clashes, install, program
+from contextui.errors import CommandError
+
+CONNECT = "Run: contextui connect dsh"
+UPGRADE = "Install DSH 0.2.1 or later, or name another copy with --dsh."
+
+
+class Finding(NamedTuple):
+    topic: str
+    detail: str
+    fix: str = ""
+
+
+def examine(dsh: str | None) -> Iterator[Finding]:
+    yield from _server()
+    if not install.dsh_home().exists():
+        yield Finding("DSH", f"Not in use: there is no {install.dsh_home()}.")
+        return
+    yield _plugin()
+    if dsh is None:
+        yield Finding("DSH", "There is no dsh on your PATH to check.", "Name it with --dsh.")
+        return
+    yield _features(dsh)
+    yield from _clashes(dsh)
+
+
+def _server() -> Iterator[Finding]:
+    url = server.running_address()
+    if url is None:
+        yield Finding("Server", f"Not running on {home.folder()}.", "Run: contextui")
+        return
+    restart = "Stop the server and run: contextui"
+    try:
+        status = _ask(url)
+    except (OSError, HTTPException) as error:
+        yield Finding("Server", f"{url} does not answer: {error}.", restart)
+        return
+    if status not in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED):
+        yield Finding("Server", f"{url} answers with status {status}.", restart)
+        return
+    yield Finding("Server", f"Running at {url}.")
+    if status == HTTPStatus.OK:
+        yield Finding("Token", "Accepted.")
+    else:
+        yield Finding("Token", f"{home.token_file()} has changed since the server began.", restart)
+
+
+def _ask(url: str) -> int:
+    token = home.token_file().read_bytes().strip()
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection:
+        connection.request("GET", "/api/v1/settings", headers={"Authorization": b"Bearer " + token})
+        return connection.getresponse().status
+
+
+def _plugin() -> Finding:
+    try:
+        row = install.row()
+    except CommandError as error:
+        return Finding("Plugin", str(error), "Correct the file.")
+    if row is None:
+        return Finding("Plugin", f"{install.patch_file()} has no contextui row.", CONNECT)
+    if not install.is_current():
+        return Finding("Plugin", "Its files are missing, or from another version.", CONNECT)
+    if fault := _fault_in(row):
+        fix = f"Correct it in {install.patch_file()}, or disconnect and connect again."
+        return Finding("Plugin", fault, fix)
+    return Finding("Plugin", f"Connected in {install.patch_file()}.")
+
+
+def _fault_in(row: dict[str, Any]) -> str:
+    config = row["config"] if isinstance(row.get("config"), dict) else {}
+    command = config.get("command")
+    if row.get("disabled") is True:
+        return "Its row is disabled."
+    if not (install.dsh_home() / str(row.get("name"))).is_file():
+        return f"Its row names {row.get('name')}, which is not a file."
+    if Path(str(config.get("home"))).expanduser().resolve() != home.folder():
+        return f"Its home is {config.get('home')}, but this command's is {home.folder()}."
+    runs = isinstance(command, list) and command and shutil.which(str(command[0]))
+    if config.get("autostart", True) and not runs:
+        return f"Its command {command} cannot be run, so DSH cannot start the server."
+    return ""
+
+
+def _features(dsh: str) -> Finding:
+    try:
+        program.require_features(dsh)
+    except CommandError as error:
+        return Finding("DSH", str(error), UPGRADE)
+    return Finding("DSH", f"{dsh} has every feature that the plugin needs.")
+
+
+def _clashes(dsh: str) -> Iterator[Finding]:
+    from sessions_app.tools import TOOLS  # Needs Django set up.
+
+    profiles = sorted(path.parent for path in install.dsh_home().glob("profiles/*/package.json"))
+    found: dict[str, str] = {}
+    # DSH makes a profile at its first use. Until then any one shows the home's own rows.
+    for profile in profiles or [install.dsh_home() / "profiles" / "web"]:
+        try:
+            rows = program.rows(dsh, install.dsh_home(), profile.name)
+        except CommandError as error:
+            found[str(error)] = "Correct the file that DSH names."
+            continue
+        fix = f"Add `- {{id: ITS_ID, disabled: true}}` at the end of {install.patch_file()}."
+        found |= dict.fromkeys(clashes.find(rows, profile, TOOLS), fix)
+    yield from (Finding("Clashes", detail, fix) for detail, fix in found.items())
+    if not found:
+        yield Finding("Clashes", "No other plugin has our tools or rewrites the history.")

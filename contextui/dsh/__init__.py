@@ -1,0 +1,1 @@
+"""Connecting DeepSeek Harness (DSH). The plugin itself is in clients/dsh."""
