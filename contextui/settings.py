@@ -48,6 +48,8 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+DSH_PLUGIN = _ASSETS / "clients" / "dsh"
+BUTTON_SCRIPTS = [DSH_PLUGIN / "button.js", _ASSETS / "static" / "js" / "web-chat.js"]
 
 DATABASES = {
     "default": {
@@ -84,7 +86,7 @@ LANGUAGE_COOKIE_NAME = "contextui_language"
 CSRF_FAILURE_VIEW = "sessions_app.access.refusals.csrf_failure"
 CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-    "form-action 'self'; frame-ancestors 'none'"
+    "form-action 'self'"
 )
 # A first sync carries a whole history, images included.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 1024 * 1024

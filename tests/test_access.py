@@ -20,7 +20,7 @@ from tests.server import Server
 
 pytestmark = pytest.mark.django_db
 
-PUBLIC = {"/healthz", "/sign-in/"}
+PUBLIC = {"/healthz", "/sign-in/", "/button.js", "/button/status"}
 SETTINGS = "/api/v1/settings"
 CHANGE = json.dumps({"max_injected": 3})
 

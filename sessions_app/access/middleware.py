@@ -8,22 +8,30 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
 from django.middleware.csrf import CsrfViewMiddleware
 
-from sessions_app.access import credentials, refusals, screening
+from sessions_app.access import credentials, framing, refusals, screening
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
 # Static files are public too: WhiteNoise answers before `require_owner` is reached.
-PUBLIC_PATHS = frozenset({"/healthz", "/sign-in/"})
+PUBLIC_PATHS = frozenset({"/healthz", "/sign-in/", "/button.js", screening.BUTTON_STATUS})
 
 
 def screen_requests(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         objection = screening.objection_to(request)
         response = refusals.refuse(request, *objection) if objection else get_response(request)
-        response["Content-Security-Policy"] = settings.CONTENT_SECURITY_POLICY
+        response["Content-Security-Policy"] = _policy_for(response)
         return response
 
     return middleware
+
+
+def _policy_for(response: HttpResponse) -> str:
+    # Only pages are framed, so a step pays no query. A fault may be the database's own.
+    is_page = response.get("Content-Type", "").startswith("text/html")
+    origins = framing.allowed_origins() if is_page and response.status_code < 500 else []
+    ancestors = " ".join(origins) or "'none'"
+    return f"{settings.CONTENT_SECURITY_POLICY}; frame-ancestors {ancestors}"
 
 
 def require_owner(get_response: Handler) -> Handler:

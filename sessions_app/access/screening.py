@@ -7,6 +7,9 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest
 
+# The one address that pages of other origins may ask.
+BUTTON_STATUS = "/button/status"
+
 
 class Objection(NamedTuple):
     status: HTTPStatus
@@ -30,7 +33,8 @@ def _foreign_host(request: HttpRequest) -> Objection | None:
 def _foreign_origin(request: HttpRequest) -> Objection | None:
     """SameSite is not enough: a page on another local port is sent with our cookie."""
     origin = request.META.get("HTTP_ORIGIN")
-    if origin is None or origin == f"{request.scheme}://{request.get_host()}":
+    own = f"{request.scheme}://{request.get_host()}"
+    if origin in (None, own) or request.path_info == BUTTON_STATUS:
         return None
     return Objection(HTTPStatus.FORBIDDEN, f"The Origin {origin} is not this server's own.")
 

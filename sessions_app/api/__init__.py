@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.security.base import AuthBase
 
-from . import errors, folds, hook, injection, pins, records, sessions
+from . import button, errors, folds, hook, injection, pins, records, sessions
 
 
 class Token(AuthBase):
@@ -20,5 +20,5 @@ class Token(AuthBase):
 api = NinjaAPI(title="contextui", version="1", urls_namespace="api", auth=Token())
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.
-for module in (hook, sessions, records, pins, folds, injection):
+for module in (hook, sessions, records, pins, folds, injection, button):
     api.add_router("", module.router)

@@ -24,7 +24,7 @@ class Paging(Schema):
     offset: int = Field(default=0, ge=0, le=10**9)
     limit: int | None = Field(default=None, ge=0, le=10**9, description="By default, all.")
 
-    def of(self, items: QuerySet[Any]) -> Sequence[Any]:
+    def of(self, items: QuerySet[Any] | Sequence[Any]) -> Sequence[Any]:
         return list(items[self.offset :][: self.limit])
 
 

@@ -31,6 +31,12 @@ class SessionOut(Schema):
     last_seen: datetime
 
 
+class HarnessOut(Schema):
+    name: str
+    last_seen: datetime
+    sessions: int
+
+
 class MeterOut(Schema):
     tokens: int
     window: int | None
@@ -89,6 +95,12 @@ class StepOut(Schema):
 def list_sessions(request: HttpRequest, paging: Query[Paging], search: str = "") -> object:
     found = sessions.of_owner(owner(request), search=search)
     return {"items": paging.of(found), "count": found.count()}
+
+
+@router.get("/harnesses", response=Listing[HarnessOut])
+def list_harnesses(request: HttpRequest, paging: Query[Paging]) -> object:
+    found = sessions.harnesses(owner(request))
+    return {"items": paging.of(found), "count": len(found)}
 
 
 @router.get("/sessions/{key}", response=SessionOut)

@@ -13,11 +13,8 @@ from sessions_app.engine.view import Layout, View
 from sessions_app.models import Edit
 
 from . import injection, summaries
+from .reasons import GONE, NO_SAVING, NOT_WHOLE
 from .state import State
-
-GONE = "Its messages are no longer in the harness's history."
-NOT_WHOLE = "The history has changed, and the range no longer holds whole, earlier steps."
-NO_SAVING = "Its summary would not be shorter than the messages."
 
 
 def land(state: State) -> float:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Node
@@ -26,6 +27,13 @@ def of_owner(owner: User, *, search: str = "") -> QuerySet[Session]:
         named = Q(title__icontains=word) | Q(key__icontains=word)
         found = found.filter(named | Q(project__icontains=word))
     return found
+
+
+def harnesses(owner: User) -> list[dict[str, Any]]:
+    """When each was last heard from. A plugin that fails to load shows only in this."""
+    named = Session.objects.filter(owner=owner).values("harness")
+    rows = named.annotate(seen=Max("last_seen"), count=Count("pk")).order_by("-seen")
+    return [{"name": r["harness"], "last_seen": r["seen"], "sessions": r["count"]} for r in rows]
 
 
 def get(owner: User, key: str) -> Session:

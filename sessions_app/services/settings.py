@@ -1,21 +1,22 @@
 """Settings: declared once, set for all of an owner's sessions, overridable in each."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from sessions_app.engine import tokens
 from sessions_app.engine.injection import Limits
 from sessions_app.models import Preferences, Session
 
-from . import db
+from . import db, origins
 from .errors import InvalidFieldsError
 
 LONGEST_RECORD = 4000
+GLOBAL_ONLY = frozenset({"chat_origins"})
 
 
 def _number(default: int | None, least: int, most: int, title: str, description: str) -> Any:
@@ -29,6 +30,11 @@ class Settings(BaseModel):
         default=True,
         title=gettext_noop("Manage context"),
         description=gettext_noop("When off, nothing is injected, recorded or newly folded."),
+    )
+    chat_origins: Annotated[list[str], BeforeValidator(origins.listed)] = Field(
+        default=[],
+        title=gettext_noop("Web chats"),
+        description=gettext_noop("Origins whose pages may show the Context button's dialog."),
     )
     inject_into_messages: bool = Field(
         default=True,
@@ -114,7 +120,7 @@ class Settings(BaseModel):
         1000,
         100_000_000,
         gettext_noop("Context limit"),
-        gettext_noop("Tokens that a request should stay under, if fewer than 90% of the window."),
+        gettext_noop("Tokens that a request should stay under, if fewer than the window allows."),
     )
 
     @property
@@ -156,6 +162,8 @@ def update_global(owner: User, patch: Mapping[str, Any]) -> Settings:
 
 def update_session(session: Session, patch: Mapping[str, Any]) -> Settings:
     """A value of None makes that setting follow the global one again."""
+    if shared := [name for name in GLOBAL_ONLY if patch.get(name) is not None]:
+        raise InvalidFieldsError(dict.fromkeys(shared, _("This is set for all sessions at once.")))
     with db.writing():
         session.refresh_from_db(fields=["settings"])
         session.settings = _patched(session.settings, patch)
@@ -178,10 +186,12 @@ def _patched(values: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, A
 def bounds(name: str) -> tuple[int, int] | None:
     """The lowest and highest value of a numeric setting."""
     limits = Settings.model_fields[name].metadata
-    return (limits[0].ge, limits[1].le) if limits else None
+    return (limits[0].ge, limits[1].le) if limits and hasattr(limits[0], "ge") else None
 
 
 def _expectation(name: str) -> str:
     if allowed := bounds(name):
         return _("Enter a whole number from {:,} to {:,}.").format(*allowed)
+    if name == "chat_origins":
+        return _("Enter origins such as http://localhost:3000, with no path or wildcard.")
     return _("Enter true or false.")

@@ -19,17 +19,16 @@ from . import db, settings
 from . import state as states
 from .errors import NotFoundError
 from .protocol import JobResult, LentJob
+from .reasons import EMPTY, FAILED, TIMED_OUT, TOO_LONG
 from .state import State
 
 FOLD_TOKENS_PER_CHUNK = 2000
-EMPTY = "The summary model returned nothing."
-TOO_LONG = "The model's summary was no shorter than the messages."
 
 jobs_added = Signal()
 
 
 def timed_out(seconds: float) -> str:
-    return f"The summary model did not answer within {seconds:g} s."
+    return TIMED_OUT.format(f"{seconds:g}")
 
 
 def writer(state: State) -> Writer:
@@ -107,7 +106,7 @@ def finish_lent(session: Session, job_id: int, result: JobResult) -> None:
 
 def finish(job: Job, result: JobResult) -> None:
     answer = "" if result.error else redact(result.text).strip()
-    problem = f"The summary model failed: {gist(result.error, 300)}" if result.error else EMPTY
+    problem = FAILED.format(gist(result.error, 300)) if result.error else EMPTY
     with states.opened(job.session) as state, db.writing():
         _charge(job, result)
         # The job is gone if the person edited or cancelled, or the hook stopped waiting.

@@ -9,10 +9,12 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
+from sessions_app.services import reasons
 from sessions_app.services.conversation import Meter
 
 register = template.Library()
 register.filter(storable)
+register.filter("reason", reasons.translated)
 
 KIND_NAMES = {
     Kind.SYSTEM: _("System"),
@@ -24,6 +26,7 @@ KIND_NAMES = {
     Kind.SUMMARY: _("Summary"),
     Kind.INJECTION: _("Injection"),
 }
+ACTOR_NAMES = {"dashboard": _("dashboard")}
 
 
 @register.simple_tag
@@ -40,6 +43,11 @@ def kind_label(kind: Kind) -> str:
 @register.filter
 def kind_name(kind: Kind) -> str:
     return str(KIND_NAMES[kind])
+
+
+@register.filter
+def actor_name(actor: str) -> str:
+    return str(ACTOR_NAMES.get(actor, actor))
 
 
 @register.filter

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from sessions_app.models import Session
-from sessions_app.services import conversation, demo, pins, sessions
+from sessions_app.services import conversation, demo, families, pins, sessions, settings
 
 from .http import Context, owner
 
@@ -12,16 +12,23 @@ RECENT_SESSIONS = 30
 
 
 def render_page(request: HttpRequest, template: str, context: Context) -> HttpResponse:
+    found = sessions.of_owner(owner(request))
     sidebar = {
-        "recent": sessions.of_owner(owner(request)).filter(parent="")[:RECENT_SESSIONS],
+        "recent": families.heads(found)[:RECENT_SESSIONS],
+        "managing": settings.of_owner(owner(request)).enabled,
         "pin_count": pins.of_owner(owner(request)).count(),
     }
     return render(request, template, sidebar | context)
 
 
 def render_tab(request: HttpRequest, session: Session, tab: str, context: Context) -> HttpResponse:
+    lineage = families.lineage(session)
+    [family] = families.gather(lineage[-1:], sessions.of_owner(owner(request)))
     header = {
         "session": session,
+        "parent": lineage[1] if len(lineage) > 1 else None,
+        "family": family,
+        "is_off": not settings.of_session(session).enabled,
         "tab": tab,
         "meter": conversation.meter(session),
         "record_count": session.records.count(),

@@ -7,8 +7,9 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.models import Session
-from sessions_app.services import demo, records, sessions
+from sessions_app.services import demo, families, records, sessions
 
+from .adapters import ADAPTERS
 from .frame import render_page
 from .http import owner, view
 
@@ -18,17 +19,28 @@ PER_PAGE = 50
 @view("GET")
 def home(request: HttpRequest) -> HttpResponse:
     if not sessions.of_owner(owner(request)).exists():
-        return render_page(request, "sessions/welcome.html", {})
+        return connect(request)
     query = request.GET.get("q", "")
     found = sessions.of_owner(owner(request), search=query)
-    page = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
-    return render_page(request, "sessions/list.html", {"page": page, "query": query})
+    page = Paginator(families.heads(found), PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "families": families.gather(page, found),
+        "query": query,
+        "harnesses": sessions.harnesses(owner(request)),
+    }
+    return render_page(request, "sessions/list.html", context)
 
 
 @view("GET")
 def connect(request: HttpRequest) -> HttpResponse:
     begun = sessions.of_owner(owner(request)).filter(key=demo.KEY).first()
-    return render_page(request, "sessions/welcome.html", {"demo_session": begun})
+    context = {
+        "demo_session": begun,
+        "harnesses": sessions.harnesses(owner(request)),
+        "adapters": ADAPTERS,
+    }
+    return render_page(request, "sessions/welcome.html", context)
 
 
 @view("GET", "POST")

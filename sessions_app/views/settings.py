@@ -13,7 +13,7 @@ from sessions_app.services.errors import InvalidFieldsError
 from sessions_app.services.settings import Settings
 
 from .frame import render_page
-from .http import changed, owner, rejected, view
+from .http import changed, flag, owner, rejected, view
 
 # The settings declared after this one are rarely needed, so they start folded away.
 LAST_COMMON = "summarize"
@@ -25,6 +25,7 @@ class Field:
     title: str
     description: str
     is_switch: bool
+    is_list: bool
     value: str
     inherited: str
     overridden: bool
@@ -36,9 +37,9 @@ class SettingsForm:
 
     def __init__(self, user: User, session: Session | None) -> None:
         self.inherited = _as_text(settings.of_owner(user) if session else Settings())
-        self.current = _as_text(
-            settings.of_session(session) if session else settings.of_owner(user)
-        )
+        values = _as_text(settings.of_session(session) if session else settings.of_owner(user))
+        hidden = settings.GLOBAL_ONLY if session else ()
+        self.current = {name: text for name, text in values.items() if name not in hidden}
         self.overrides = session.settings if session else settings.global_overrides(user.pk)
         self.typed: dict[str, str] = {}
         self.errors: Mapping[str, str] = {}
@@ -70,6 +71,7 @@ class SettingsForm:
             title=_(declared.title or name),
             description=_(declared.description or name),
             is_switch=declared.annotation is bool,
+            is_list=declared.annotation == list[str],
             value=self.typed.get(name, self.current[name]),
             inherited=self.inherited[name],
             overridden=name in self.overrides,
@@ -78,7 +80,13 @@ class SettingsForm:
 
 
 def _as_text(values: Settings) -> dict[str, str]:
-    return {name: "" if value is None else str(value).lower() for name, value in values}
+    return {name: _text_of(value) for name, value in values}
+
+
+def _text_of(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(value)
+    return "" if value is None else str(value).lower()
 
 
 @view("GET")
@@ -99,3 +107,15 @@ def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
         form.errors = error.fields
         return rejected(request, "settings/_form.html", {"session": session, "form": form}, error)
     return changed(_("Saved. It applies at the next step."))
+
+
+@view("POST")
+def switch(request: HttpRequest, session: Session | None = None) -> HttpResponse:
+    """The switch for all sessions, unless the given one has its own."""
+    enabled = flag(request.POST, "enabled")
+    if session and "enabled" in session.settings:
+        follows = enabled == settings.of_owner(owner(request)).enabled
+        settings.update_session(session, {"enabled": None if follows else enabled})
+    else:
+        settings.update_global(owner(request), {"enabled": None if enabled else False})
+    return changed()

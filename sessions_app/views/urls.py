@@ -1,7 +1,18 @@
 from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
-from . import conversation, demo, folds, injection, pins, record_files, records, sessions, settings
+from . import (
+    button,
+    conversation,
+    demo,
+    folds,
+    injection,
+    pins,
+    record_files,
+    records,
+    sessions,
+    settings,
+)
 
 record_patterns = [
     path("", records.tab, name="records"),
@@ -41,6 +52,7 @@ session_patterns: list[URLPattern | URLResolver] = [
     path("injection/", injection.tab, name="injection"),
     path("injection/text/", injection.save_text, name="save-text"),
     path("settings/", settings.save, name="save-settings"),
+    path("switch/", settings.switch, name="switch-management"),
     path("pins/", pins.listing, name="pins"),
     path("pins/<int:record_id>/room/", pins.make_room, name="make-room"),
     path("demo-step/", demo.run_step, name="demo-step"),
@@ -58,6 +70,12 @@ urlpatterns = [
     path("records/clear/", records.clear, name="clear-records"),
     path("settings/", settings.page, name="settings"),
     path("settings/save/", settings.save, name="save-settings"),
+    path("switch/", settings.switch, name="switch-management"),
+    path("button.js", button.script, name="button-script"),
+    path("button/status", button.status),
+    path("button/open/", button.enter),
+    path("button/session/", button.await_session, name="await-session"),
+    path("button/sign-in/", button.share_sign_in),
     path("sessions/", RedirectView.as_view(pattern_name="home")),
     path("sessions/<str:key>/", include(session_patterns)),
 ]

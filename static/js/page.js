@@ -39,6 +39,11 @@ async function fetchAndMorph() {
 async function fetchPage(url) {
   try {
     const response = await fetch(url, { headers: { "HX-Request": "true" } });
+    if (response.redirected) {
+      // Another page, which may need scripts that this one has not loaded.
+      location.replace(response.url);
+      return null;
+    }
     const text = await response.text();
     if (response.ok) return new DOMParser().parseFromString(text, "text/html");
     const contentType = response.headers.get("Content-Type");

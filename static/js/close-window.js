@@ -1,0 +1,3 @@
+// The Context button opened this window only to sign in.
+
+window.close();
