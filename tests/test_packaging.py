@@ -31,7 +31,7 @@ def files_in(folder):
     return {path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()}
 
 
-@pytest.mark.parametrize("assets", ["templates", "static"])
+@pytest.mark.parametrize("assets", ["templates", "static", "locale", "clients/dsh"])
 def test_the_wheel_carries_every_asset(installed, assets):
     packaged = installed.folder / "site" / "contextui" / assets
     assert files_in(packaged) == files_in(CHECKOUT / assets)
@@ -43,6 +43,13 @@ def test_the_installed_command_serves_pages_and_all_that_they_link(installed, ur
     links = re.findall(r'"(/static/[^"]+)"', page.body.decode())
     assert page.status == 200
     assert {installed.request("GET", link).status for link in links} == {200}
+
+
+def test_the_installed_command_speaks_chinese_and_has_the_button(installed):
+    page = installed.request("GET", "/sign-in/", headers={"Accept-Language": "zh-CN"})
+    assert "<h1>登录</h1>" in page.body.decode()
+    assert b"contextui-button" in installed.request("GET", "/button.js").body
+    assert (installed.folder / "site/contextui/dsh/probe.mjs").is_file()
 
 
 def test_the_installed_command_serves_its_own_copy(installed):
