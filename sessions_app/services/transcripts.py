@@ -10,10 +10,10 @@ from sessions_app.engine.parts import Kind, Part
 from sessions_app.models import Edit, Writer
 
 from . import folds, log
+from .reasons import INEXACT
 from .state import State
 
 OPENING = "These messages follow in full, as a transcript.\n"
-INEXACT = "The messages came back as a transcript, without reasoning or images. {cause}"
 
 
 def restore(state: State, cause: str) -> bool:
@@ -22,7 +22,7 @@ def restore(state: State, cause: str) -> bool:
     undone = state.session.edits.filter(status=Edit.Status.UNDONE, in_force=False, node__in=held)
     edits = list(undone.exclude(source=Edit.Source.TRANSCRIPT))
     for edit in edits:
-        edit.reason = INEXACT.format(cause=cause)
+        edit.reason = INEXACT.format(cause)
         edit.save(update_fields=["reason"])
         _stand_in(state, edit)
     return bool(edits)
