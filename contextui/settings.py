@@ -97,6 +97,7 @@ USE_I18N = True
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [_ASSETS / "locale"]
+FORMAT_MODULE_PATH = "contextui.locales"
 USE_TZ = True
 TIME_ZONE = "UTC"
 

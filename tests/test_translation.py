@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import translation
 
 from scripts import translate
@@ -43,6 +44,11 @@ def test_translations_keep_their_placeholders_and_markup(catalog):
 def test_a_stored_reason_is_translated_when_shown(stored, shown):
     with translation.override("zh-hans"):
         assert reasons.translated(stored) == shown
+
+
+def test_long_numbers_are_grouped():
+    with translation.override("zh-hans"):
+        assert intcomma(1_000_000) == "1,000,000"
 
 
 def placeholders(text):
