@@ -1,5 +1,7 @@
 """Errors that name their cause: JSON under /api/, a page elsewhere."""
 
+from http import HTTPStatus
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
@@ -10,7 +12,8 @@ def refuse(
     request: HttpRequest, status: int, detail: str, *, template: str = "400.html"
 ) -> HttpResponse:
     if _is_api(request):
-        return JsonResponse({"detail": detail}, status=status)
+        code = HTTPStatus(status).name.lower()
+        return JsonResponse({"detail": detail, "code": code, "fields": {}}, status=status)
     return render(request, template, {"detail": detail}, status=status)
 
 
@@ -54,5 +57,5 @@ def _is_api(request: HttpRequest) -> bool:
 
 def _token_problem(request: HttpRequest) -> str:
     if credentials.bearer(request) is None:
-        return "No token was sent. Send `Authorization: Bearer TOKEN`; `contextui token` prints it."
+        return "No bearer token was sent. Send `Authorization: Bearer TOKEN`; `contextui token` prints it."
     return "The token is wrong. `contextui token` prints the right one."

@@ -14,11 +14,11 @@ def around_protected(
     view: Sequence[Node], wanted: range, *, spared: Collection[int] = ()
 ) -> list[range]:
     """Split a range of whole steps around system messages, the newest request and `spared`."""
-    request = pairing.newest(view, Kind.PERSON)
+    requests = pairing.newest_requests(view)
     spans: list[range] = []
     for step in pairing.steps(view):
         protected = any(
-            i == request or view[i].kind is Kind.SYSTEM or view[i].item in spared for i in step
+            i in requests or view[i].kind is Kind.SYSTEM or view[i].item in spared for i in step
         )
         if step.start not in wanted or protected:
             continue

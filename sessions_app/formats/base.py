@@ -16,10 +16,11 @@ Json = dict[str, Any]
 TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 MEDIA_BLOCKS = (
     *("image", "image_url", "input_image", "computer_screenshot"),
-    *("document", "file", "input_file", "input_audio"),
+    *("document", "file", "input_file", "input_audio", "audio", "video"),
 )
 HARNESS_TEXT = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(system-reminder|environment_context|turn_aborted|skill"
+    r"\s*(?:# AGENTS\.md instructions|Base directory for this skill: |\[Request interrupted by user"
+    r"|<(system-reminder|environment_context|turn_aborted|skill"
     r"|local-command-stdout|local-command-caveat|bash-stdout)>(?:(?!</\1>).)*</\1>\s*\Z)",
     re.DOTALL,
 )
@@ -94,6 +95,19 @@ def as_blocks(content: Any) -> list[Any]:
     return [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks]
 
 
+def field(message: Json, name: str) -> Json:
+    """An inner object, which may be absent."""
+    value = message.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def objects(message: Json, name: str) -> list[Json]:
+    values = message.get(name) or []
+    if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
+        raise UnreadableError(f"its {name} are not a list of objects")
+    return values
+
+
 def block_type(block: Any) -> str:
     return as_text(block.get("type")) if isinstance(block, dict) else ""
 
@@ -119,6 +133,7 @@ def call_part(*, call_id: Any, name: Any, arguments: Any) -> Part:
 def result_parts(content: Any, *, call_id: Any, failed: bool = False) -> Iterator[Part]:
     parts = plain_parts(content)
     text = "\n".join(part.text for part in parts if part.type != "image")
+    text = text or " ".join(part.text for part in parts)
     yield Part("result", text, call_id=as_text(call_id), failed=failed)
     yield from (part for part in parts if part.type == "image")
 

@@ -34,6 +34,7 @@ class Edit(models.Model):
         HANDOFF = "handoff", _("Handoff")
         SLIDING = "sliding", _("Sliding window")
         CLIP = "clip", _("Oversized result")
+        TRANSCRIPT = "transcript", _("Undo as a transcript")
 
     class Action(models.TextChoices):
         FOLD = "fold", _("Fold")

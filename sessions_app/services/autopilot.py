@@ -11,10 +11,10 @@ from sessions_app.models import Edit, Window, Writer
 
 from . import handoffs, log, pieces, summaries, toolsets, windows
 from .handoffs import Terms
+from .reasons import NOTHING_TO_HAND_OVER
 from .state import State
 
 Trigger = Window.Trigger
-NOTHING_TO_HAND_OVER = "There is too little before the newest step to hand over."
 # Past this share of the model's window, the request is about to overflow.
 USABLE = 0.95
 LEAST_GAIN = 0.05

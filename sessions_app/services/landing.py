@@ -15,11 +15,8 @@ from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Edit
 
 from . import asides, autopilot, handoffs, injection, log, summaries, windows
+from .reasons import GONE, NO_SAVING, NOT_WHOLE
 from .state import State
-
-GONE = "Its messages are no longer in the harness's history."
-NOT_WHOLE = "The history has changed, and the range no longer holds whole, earlier steps."
-NO_SAVING = "Its summary would not be shorter than the messages."
 
 
 def land(state: State, *, overflowed: bool = False) -> float:

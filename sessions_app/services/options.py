@@ -10,7 +10,10 @@ from sessions_app.engine.injection import Limits
 from sessions_app.engine.text import storable
 from sessions_app.models import Session
 
+from . import origins
+
 LONGEST_RECORD = 4000
+GLOBAL_ONLY = frozenset({"chat_origins"})
 Strategy = Literal["window", "native"]
 
 
@@ -68,6 +71,9 @@ class Injecting(Group):
 
     enabled: bool = _option(
         True, _("Manage context"), _("When off, nothing is injected, recorded or newly folded.")
+    )
+    chat_origins: Annotated[list[str], BeforeValidator(origins.listed)] = _option(
+        [], _("Web chats"), _("Origins whose pages may show the Context button's dialog.")
     )
     inject_into_messages: bool = _option(True, _("Inject"), _("Send the injection to the model."))
     max_injected: int = _number(5, 0, 1000, _("Records"), _("Records injected, from the top."))
@@ -168,7 +174,7 @@ class Windowing(Group):
         1000,
         100_000_000,
         _("Context limit"),
-        _("Tokens that a request should stay under, if fewer than 90% of the window."),
+        _("Tokens that a request should stay under, if fewer than the window allows."),
     )
     tools: Literal["core", "full", "none"] = _option(
         "core", _("Model tools"), _("The tools that the model gets. A running agent keeps its set.")

@@ -11,7 +11,7 @@ from sessions_app.models import Preferences, Session
 
 from . import db
 from .errors import InvalidFieldsError
-from .options import Settings
+from .options import GLOBAL_ONLY, Settings
 
 
 def global_overrides(owner_id: int) -> dict[str, Any]:
@@ -38,6 +38,8 @@ def update_global(owner: User, patch: Mapping[str, Any]) -> Settings:
 
 def update_session(session: Session, patch: Mapping[str, Any]) -> Settings:
     """A value of None makes that setting follow the global one again."""
+    if shared := [name for name in GLOBAL_ONLY if patch.get(name) is not None]:
+        raise InvalidFieldsError(dict.fromkeys(shared, _("This is set for all sessions at once.")))
     with db.writing():
         session.refresh_from_db(fields=["settings"])
         session.settings = _patched(session.settings, patch)
@@ -79,4 +81,6 @@ def _expectation(name: str) -> str:
         return _("Enter true or false.")
     if field.annotation is str:
         return _("Enter at most 1,000 characters.")
+    if name == "chat_origins":
+        return _("Enter origins such as http://localhost:3000, with no path or wildcard.")
     return _(field.description or "")

@@ -10,13 +10,26 @@ from django.utils.translation import gettext as _
 from sessions_app.models import Session
 from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
-from sessions_app.services.settings import Settings
+from sessions_app.services.options import (
+    GLOBAL_ONLY,
+    GROUPS,
+    Group,
+    Injecting,
+    Searching,
+    Settings,
+    Sliding,
+    Summarizing,
+    Windowing,
+)
 
 from .frame import render_page
-from .http import changed, owner, rejected, view
+from .http import changed, flag, owner, rejected, view
 
-# The settings declared after this one are rarely needed, so they start folded away.
-LAST_COMMON = "summarize"
+# The groups that each of a session's tabs shows. The settings page shows them all.
+TABS: dict[str, tuple[type[Group], ...]] = {
+    "injection": (Injecting, Summarizing),
+    "memory": (Windowing, Sliding, Searching),
+}
 
 
 @dataclass(frozen=True)
@@ -25,20 +38,35 @@ class Field:
     title: str
     description: str
     is_switch: bool
+    is_number: bool
+    choices: list[str]
     value: str
     inherited: str
     overridden: bool
     error: str
 
 
+@dataclass(frozen=True)
+class Fieldset:
+    name: str
+    title: str
+    fields: list[Field]
+
+    @property
+    def has_error(self) -> bool:
+        return any(field.error for field in self.fields)
+
+
 class SettingsForm:
     """Shows the values in effect. Only those that the person changes become overrides."""
 
-    def __init__(self, user: User, session: Session | None) -> None:
+    def __init__(self, user: User, session: Session | None, tab: str = "") -> None:
+        self.tab = tab if tab in TABS else ""
+        self.groups = TABS.get(tab, GROUPS)
         self.inherited = _as_text(settings.of_owner(user) if session else Settings())
-        self.current = _as_text(
-            settings.of_session(session) if session else settings.of_owner(user)
-        )
+        values = _as_text(settings.of_session(session) if session else settings.of_owner(user))
+        hidden = GLOBAL_ONLY if session else ()
+        self.current = {name: text for name, text in values.items() if name not in hidden}
         self.overrides = session.settings if session else settings.global_overrides(user.pk)
         self.typed: dict[str, str] = {}
         self.errors: Mapping[str, str] = {}
@@ -53,15 +81,16 @@ class SettingsForm:
         }
 
     @property
-    def groups(self) -> tuple[list[Field], list[Field]]:
-        """The common fields, and the rest."""
-        fields = [self._field(name) for name in self.current]
-        split = list(self.current).index(LAST_COMMON) + 1
-        return fields[:split], fields[split:]
-
-    @property
-    def has_buried_error(self) -> bool:
-        return any(field.error for field in self.groups[1])
+    def fieldsets(self) -> list[Fieldset]:
+        """The first is open, and the rest start folded away."""
+        return [
+            Fieldset(
+                group.__name__.lower(),
+                _(group.title),
+                [self._field(name) for name in group.model_fields if name in self.current],
+            )
+            for group in self.groups
+        ]
 
     def _field(self, name: str) -> Field:
         declared = Settings.model_fields[name]
@@ -70,6 +99,8 @@ class SettingsForm:
             title=_(declared.title or name),
             description=_(declared.description or name),
             is_switch=declared.annotation is bool,
+            is_number=bool(settings.bounds(name)),
+            choices=settings.choices(name),
             value=self.typed.get(name, self.current[name]),
             inherited=self.inherited[name],
             overridden=name in self.overrides,
@@ -78,7 +109,15 @@ class SettingsForm:
 
 
 def _as_text(values: Settings) -> dict[str, str]:
-    return {name: "" if value is None else str(value).lower() for name, value in values}
+    return {name: _text_of(value) for name, value in values}
+
+
+def _text_of(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(value)
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
 @view("GET")
@@ -88,7 +127,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @view("POST")
 def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
-    form = SettingsForm(owner(request), session)
+    form = SettingsForm(owner(request), session, request.POST.get("tab", ""))
     patch = form.read(request.POST)
     try:
         if session:
@@ -99,3 +138,15 @@ def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
         form.errors = error.fields
         return rejected(request, "settings/_form.html", {"session": session, "form": form}, error)
     return changed(_("Saved. It applies at the next step."))
+
+
+@view("POST")
+def switch(request: HttpRequest, session: Session | None = None) -> HttpResponse:
+    """The switch for all sessions, unless the given one has its own."""
+    enabled = flag(request.POST, "enabled")
+    if session and "enabled" in session.settings:
+        follows = enabled == settings.of_owner(owner(request)).enabled
+        settings.update_session(session, {"enabled": None if follows else enabled})
+    else:
+        settings.update_global(owner(request), {"enabled": None if enabled else False})
+    return changed()

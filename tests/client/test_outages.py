@@ -107,4 +107,4 @@ def test_a_history_that_changes_during_an_outage_keeps_the_folds_that_still_fit(
 def test_a_message_that_is_not_json_is_passed_through(server, warnings):
     history = [*CHAT.user("Hi"), {"role": "user", "content": b"bytes"}]
     assert Context("s", format="openai-chat").before_step(history) == history
-    assert "a bytes in a message cannot be sent as JSON" in warnings()[0]
+    assert "a bytes cannot be sent as JSON" in warnings()[0]

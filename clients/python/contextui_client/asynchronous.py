@@ -48,18 +48,15 @@ class AsyncContext:
         system: Any = None,
         tools: Iterable[Any] | None = None,
     ) -> list[Any]:
-        messages = list(history)
         return await self._run(
-            lambda: self.sync.before_step(messages, usage=usage, system=system, tools=tools)
+            lambda: self.sync.before_step(history, usage=usage, system=system, tools=tools)
         )
 
     async def on_overflow(self, history: Iterable[Any]) -> list[Any]:
-        messages = list(history)
-        return await self._run(lambda: self.sync.on_overflow(messages))
+        return await self._run(lambda: self.sync.on_overflow(history))
 
     async def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
-        messages = list(history)
-        await self._run(lambda: self.sync.after_turn(messages, usage=usage))
+        await self._run(lambda: self.sync.after_turn(history, usage=usage))
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> str:
         return await self._run(lambda: self.sync.call_tool(name, arguments))

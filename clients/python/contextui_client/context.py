@@ -10,10 +10,17 @@ from urllib.parse import quote
 from .connection import Connection, Refused
 from .jobs import Lender, Summarizer
 from .link import Link
-from .mirror import freeze
+from .mirror import Splice, apply, freeze
 from .outage import Outage
 
+FORMATS = ("openai-chat", "anthropic", "openai-responses", "langchain", "pydantic-ai")
 UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
+
+
+def _listed(history: Iterable[Any]) -> list[Any]:
+    if isinstance(history, str | Mapping):
+        raise TypeError(f"history must be a list of messages, not a {type(history).__name__}")
+    return history if isinstance(history, list) else list(history)
 
 
 class Context:
@@ -43,15 +50,21 @@ class Context:
         token: str | None = None,
         timeout: float = 3.0,
     ) -> None:
-        session_id = str(session_id)
+        if format not in FORMATS:
+            raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+        if url and not url.startswith(("http://", "https://")):
+            raise ValueError(f"url must start with http:// or https://, not {url!r}")
+        if not isinstance(timeout, int | float) or timeout <= 0:
+            raise ValueError(f"timeout must be a number of seconds, not {timeout!r}")
+        session_id = "" if session_id is None else str(session_id)
         if session_id in ("", ".", "..") or "/" in session_id:
             raise ValueError(f"{session_id!r} cannot be a session id: it is part of a URL path")
         self.session_id, self.format = session_id, format
         self.model, self.window, self.compacts_at = model, window, compacts_at
         self._about = {
             "project": str(Path.cwd() if project is None else project),
-            "parent": parent,
-            "forked_from": forked_from,
+            "parent": parent or "",
+            "forked_from": forked_from or "",
             "offers_tools": False,
             "harness": harness,
             "lends_model": summarizer is not None,
@@ -64,7 +77,6 @@ class Context:
         self._outage = Outage(session_id, self._link.answers)
         self._lock = threading.RLock()
         self._tools: list[Any] | None = None
-        self._apart: dict[str, Any] = {}
         self._displaced = False
 
     def before_step(
@@ -80,27 +92,39 @@ class Context:
         `usage` is the last reply's. Give `system` and `tools` where they travel apart from the
         messages, so that the dashboard shows and counts them.
         """
-        self._apart = {"system": system or "", "tools": list(tools or ())}
-        return self._request(history, usage=usage)
+        messages = _listed(history)
+        with self._lock:
+            return apply(messages, self.splices(messages, usage=usage, system=system, tools=tools))
 
     def on_overflow(self, history: Iterable[Any]) -> list[Any]:
         """The provider refused the last request as too long: this is a shorter one to retry with.
 
         If it equals the last one, nothing could be done.
         """
-        return self._request(history, overflow=True)
-
-    def _request(self, history: Iterable[Any], **news: Any) -> list[Any]:
-        messages = history if isinstance(history, list) else list(history)
+        messages = _listed(history)
         with self._lock:
-            if self._step("request", messages, self._apart, news):
-                return self._link.mirror.view(messages)
-            return list(messages) if self._displaced else self._link.mirror.guess(messages)
+            return apply(messages, self.splices(messages, overflow=True))
+
+    def splices(
+        self,
+        messages: list[Any],
+        *,
+        usage: Any = None,
+        system: Any = None,
+        tools: Iterable[Any] | None = None,
+        overflow: bool = False,
+    ) -> list[Splice]:
+        """The same for an adapter, which applies the changes to objects of its own."""
+        apart = {} if overflow else {"system": system or "", "tools": list(tools or ())}
+        with self._lock:
+            if self._step("request", messages, apart, {"usage": usage, "overflow": overflow}):
+                return self._link.mirror.lend()
+            return [] if self._displaced else self._link.mirror.guess(messages)
 
     def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
         """Store the last reply and make the turn's record."""
         with self._lock:
-            self._step("turn_end", list(history), {}, {"usage": usage})
+            self._step("turn_end", _listed(history), {}, {"usage": usage})
 
     @property
     def tools(self) -> list[Any]:
