@@ -57,5 +57,5 @@ def _is_api(request: HttpRequest) -> bool:
 
 def _token_problem(request: HttpRequest) -> str:
     if credentials.bearer(request) is None:
-        return "No bearer token was sent. Send `Authorization: Bearer TOKEN`; `contextui token` prints it."
+        return "No `Authorization: Bearer TOKEN` header was sent. `contextui token` prints it."
     return "The token is wrong. `contextui token` prints the right one."

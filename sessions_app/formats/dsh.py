@@ -1,6 +1,6 @@
 """DeepSeek Harness: the messages of its session log, as the plugin in clients/dsh sends them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +30,9 @@ class Dsh(Format):
 
     def write(self, text: str) -> Json:
         return {"role": "user", "content": base.as_blocks(text), "source": {"kind": OURS}}
+
+    def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
+        return message | {"content": base.as_blocks(next(iter(texts.values())))}
 
     def tool(self, name: str, description: str, parameters: Json) -> Json:
         return {"name": name, "description": description, "parameters": parameters}
