@@ -19,6 +19,11 @@ OUTSIDE = (
     *("deepseek-account", "llm-deepseek-account", "session-title-llm"),
     *("tool-web", "web-search-deepseek", "web-deepseek-api", "web-fetch-http"),
 )
+# Without these it starts sooner.
+UNUSED = (
+    *("llm-pi-ai", "otel", "hmr", "plugin-manager", "tool-plugin-manager", "session-query-sqlite"),
+    *("workspace-dependencies", "skill-office", "ptc-runtime", "workflow-ptc", "tool-workflow"),
+)
 FILE = "".join(f"line {number} of the notes\n" for number in range(60))
 
 
@@ -37,6 +42,9 @@ class Dsh:
             "HOME": str(folder),
             "USERPROFILE": str(folder),
             "DSH_HOME": str(self.home),
+            # Shared by all tests: each new home would unpack 80 MB and compile it.
+            "PKG_NATIVE_CACHE_PATH": str(folder.parent / "dsh-unpacked"),
+            "NODE_COMPILE_CACHE": str(folder.parent / "dsh-compiled"),
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": model.url,
             "DEEPSEEK_API_KEY": "scripted",
@@ -45,10 +53,10 @@ class Dsh:
         }
         self.harness, self.known, self.sessions = None, set(), {}
 
-    def patch(self):
+    def patch(self, without=()):
         """Write the patch file, and return its path."""
         logs = {"root": str(self.home / "sessions"), "compression": "none"}
-        rows = [{"id": name, "disabled": True} for name in OUTSIDE]
+        rows = [{"id": name, "disabled": True} for name in (*OUTSIDE, *without)]
         rows.append({"id": "session-persistence-jsonl", "config": logs})
         if self.config is not None:
             rows.append(
@@ -66,7 +74,7 @@ class Dsh:
             cwd=str(self.workspace),
             model="deepseek-flash",
             env=self.env,
-            patches=(self.patch(),),
+            patches=(self.patch(UNUSED),),
             request_timeout_seconds=PATIENCE,
             shutdown_timeout_seconds=10,
         )
@@ -150,5 +158,5 @@ def eventually(get):
     deadline = time.monotonic() + PATIENCE
     while not (value := get()):
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.03)
+        time.sleep(0.05)
     return value

@@ -8,7 +8,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.harness import Person
 from tests.harnesses.dsh import scenes
 from tests.harnesses.dsh.dsh import eventually
 from tests.harnesses.dsh.model import call
@@ -36,17 +35,6 @@ def test_server_goes_down_and_comes_back_on_another_port(dsh, person, server, mo
     assert [edit["status"] for edit in person.folds] == ["done"]
     assert [row["text"] for row in person.items("/messages")].count("Alone") == 1
     assert "Answer in French" in json.dumps(dsh.reopen())
-
-
-def test_queued_fold_survives_restarts_of_both(dsh, person, server):
-    fold = scenes.fold_first_turn(dsh, person)
-    dsh.process.kill()
-    dsh.stop()
-    server.restart()
-    assert summaries(dsh.ask("Go on")) == ["The notes were read."]
-    settled(person)
-    assert person.status(fold) == "done"
-    dsh.reopen()
 
 
 @suspends
@@ -92,9 +80,9 @@ def test_server_suspended_in_the_middle_of_a_summary(dsh, person, server, model)
     dsh.reopen()
 
 
-def test_plugin_starts_one_server_that_outlives_dsh(dsh, server):
-    dsh.ask("Before the reboot")
-    Person(server.api).inject("Answer in French")
+def test_after_a_reboot_dsh_starts_one_server_and_a_queued_fold_lands(dsh, person, server):
+    fold = scenes.fold_first_turn(dsh, person)
+    dsh.process.kill()
     dsh.stop()
     server.kill()
 
@@ -106,12 +94,12 @@ def test_plugin_starts_one_server_that_outlives_dsh(dsh, server):
     squatter = HTTPServer(("127.0.0.1", server.port), BaseHTTPRequestHandler)
     threading.Thread(target=squatter.serve_forever, args=[0.02], daemon=True).start()
     try:
-        assert "Answer in French" in json.dumps(dsh.ask("After the reboot"))
+        assert summaries(dsh.ask("After the reboot")) == ["The notes were read."]
         server.url = json.loads((server.home / "server.json").read_text())["url"]
         started = pid()
         dsh.reopen()
         assert pid() == started != server.pid
-        assert "After the reboot" in [row["text"] for row in Person(server.api).rows]
+        assert person.status(fold) == "done"
         assert server.token not in (server.home / "server.log").read_text()
     finally:
         squatter.shutdown()

@@ -130,17 +130,12 @@ def test_every_kind_of_splice(dsh, stand_in):
         assert sum("failed" in step for step in stand_in.steps) == refusals, key
     assert run(dsh, stand_in, "nonsense", [(7, 99)]) == UNTOUCHED
 
+    *_, step = (step for step in stand_in.steps if step["phase"] == "request")
+    known, new = step["messages"]
+    assert (known, new["content"]) == ([0, 8], [say("three")]), "a step sends only what is new"
+    assert not {"system", "tools", "about"} & step.keys()
+
     dsh.stop()
     for key, request in expected.items():
         assert outline(dsh.ask("four", key=key)) == f"{request} Done. four", key
     assert [scenes.replays(dsh, key) for key in APPLIED] == [n for *_, n in APPLIED.values()]
-
-
-def test_a_step_sends_only_what_is_new(dsh, stand_in):
-    dsh.work("one")
-    dsh.ask("two")
-    step = [step for step in stand_in.steps if step["phase"] == "request"][-1]
-    run, new = step["messages"]
-    assert (run, new["content"]) == ([0, 5], [say("two")])
-    assert not {"system", "tools", "about"} & step.keys()
-    dsh.reopen()

@@ -58,20 +58,6 @@ def test_session_is_described_and_its_model_writes_the_summaries(dsh, person, mo
     eventually(lambda: any("Out of credit" in record["reason"] for record in person.records))
 
 
-def test_model_reads_a_folded_message_with_our_tool(dsh, person, server):
-    scenes.fold_first_turn(dsh, person)
-    result = next(row["id"] for row in person.rows if row["kind"] == "result")
-    calls = [call("history_read_item", item_id=f"#{result}"), call("history_read_item", wrong=1)]
-    request = dsh.ask("What did it say?", calls)
-    found, refused = (json.dumps(block) for _, block in request[-2:])
-    assert "line 59 of the notes" in found
-    assert "Error: item_id" in refused
-    listed = server.api("GET", "/sessions/s/tools?format=dsh")["items"]
-    offered = {tool["name"] for tool in dsh.model.requests[-1]["tools"]}
-    assert offered > {tool["name"] for tool in listed}
-    dsh.reopen()
-
-
 def test_ctx_command_shares_the_switch_with_the_dashboard(dsh, person, server):
     fold = scenes.fold_first_turn(dsh, person)
     person.inject("Answer in French")
@@ -112,10 +98,18 @@ def test_subagent_shows_under_its_parent_without_injection(dsh, person, server, 
     assert "Answer in French" in dsh.text
 
 
-def test_branch_keeps_the_folds_and_gets_its_own_injection(dsh, person, server):
+def test_tool_reads_a_folded_message_and_a_branch_keeps_the_fold(dsh, person, server, model):
     scenes.fold_first_turn(dsh, person)
     person.inject("Only for the trunk")
-    dsh.ask("Go on")
+    result = next(row["id"] for row in person.rows if row["kind"] == "result")
+    calls = [call("history_read_item", item_id=f"#{result}"), call("history_read_item", wrong=1)]
+    request = dsh.ask("What did it say?", calls)
+    *_, found, refused = (json.dumps(b) for _, b in request if b["type"] == "tool_result")
+    assert "line 59 of the notes" in found
+    assert "Error: item_id" in refused
+    listed = server.api("GET", "/sessions/s/tools?format=dsh")["items"]
+    assert {t["name"] for t in model.requests[-1]["tools"]} > {t["name"] for t in listed}
+
     dsh.drive("fork", child="branch")
     dsh.known.add("branch")
     dsh.stop()
