@@ -51,7 +51,7 @@ def newest(nodes: Sequence[Node], kind: Kind) -> int | None:
 def newest_requests(nodes: Sequence[Node]) -> set[int]:
     """Text that rides along with tool results may be the harness's, so the last request that
     stands alone counts as well."""
-    found = set()
+    found: set[int] = set()
     for index in reversed(range(len(nodes))):
         if nodes[index].kind is Kind.PERSON:
             if not (found and nodes[index].results):
