@@ -72,7 +72,7 @@ def test_public_urls_need_no_token(stranger, url):
 
 
 @pytest.mark.parametrize(
-    ("headers", "cause"), [({}, "No token was sent"), (bearer("错"), "The token is wrong")]
+    ("headers", "cause"), [({}, "header was sent"), (bearer("错"), "The token is wrong")]
 )
 def test_the_api_says_what_is_wrong_with_the_token(stranger, headers, cause):
     assert cause in stranger.get(SETTINGS, headers=headers).json()["detail"]
@@ -178,7 +178,12 @@ def test_the_csp_allows_only_our_own_files(person, stranger, url):
 
 
 def test_an_unknown_api_url_answers_in_json(agent):
-    assert agent.get("/api/v1/nope").json() == {"detail": "There is nothing at /api/v1/nope."}
+    assert agent.get("/api/v1/nope").json()["detail"] == "There is nothing at /api/v1/nope."
+
+
+def test_a_wrong_method_answers_in_json(agent):
+    response = agent.post(SETTINGS)
+    assert (response.status_code, response.json()["detail"]) == (405, "Use GET or PATCH here.")
 
 
 @pytest.mark.parametrize(

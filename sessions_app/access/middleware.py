@@ -40,7 +40,7 @@ def require_owner(get_response: Handler) -> Handler:
             request.user = credentials.local_user()
         elif request.path_info not in PUBLIC_PATHS:
             return refusals.signed_out(request)
-        return get_response(request)
+        return refusals.explained(request, get_response(request))
 
     return middleware
 

@@ -17,6 +17,16 @@ def refuse(
     return render(request, template, {"detail": detail}, status=status)
 
 
+def explained(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """The API's framework refuses a wrong method in plain text."""
+    if response.status_code != HTTPStatus.METHOD_NOT_ALLOWED or not _is_api(request):
+        return response
+    allowed = " or ".join(sorted(response["Allow"].split(", ")))
+    refusal = refuse(request, response.status_code, f"Use {allowed} here.")
+    refusal["Allow"] = response["Allow"]
+    return refusal
+
+
 def signed_out(request: HttpRequest) -> HttpResponse:
     # The API's documentation is a page, and its reader needs the form.
     if _is_api(request) and "text/html" not in request.headers.get("Accept", ""):
