@@ -1,5 +1,7 @@
 """Errors that name their cause: JSON under /api/, a page elsewhere."""
 
+from http import HTTPStatus
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
@@ -10,8 +12,19 @@ def refuse(
     request: HttpRequest, status: int, detail: str, *, template: str = "400.html"
 ) -> HttpResponse:
     if _is_api(request):
-        return JsonResponse({"detail": detail}, status=status)
+        code = HTTPStatus(status).name.lower()
+        return JsonResponse({"detail": detail, "code": code, "fields": {}}, status=status)
     return render(request, template, {"detail": detail}, status=status)
+
+
+def explained(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """The API's framework refuses a wrong method in plain text."""
+    if response.status_code != HTTPStatus.METHOD_NOT_ALLOWED or not _is_api(request):
+        return response
+    allowed = " or ".join(sorted(response["Allow"].split(", ")))
+    refusal = refuse(request, response.status_code, f"Use {allowed} here.")
+    refusal["Allow"] = response["Allow"]
+    return refusal
 
 
 def signed_out(request: HttpRequest) -> HttpResponse:
@@ -54,5 +67,5 @@ def _is_api(request: HttpRequest) -> bool:
 
 def _token_problem(request: HttpRequest) -> str:
     if credentials.bearer(request) is None:
-        return "No token was sent. Send `Authorization: Bearer TOKEN`; `contextui token` prints it."
+        return "No `Authorization: Bearer TOKEN` header was sent. `contextui token` prints it."
     return "The token is wrong. `contextui token` prints the right one."

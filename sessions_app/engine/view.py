@@ -54,7 +54,7 @@ class Layout:
         self.ids = ids(branch)
         self.index = {item: position for position, item in enumerate(self.ids)}
         self.cuts = pairing.cuts(branch)
-        self.request = pairing.newest(branch, Kind.PERSON)
+        self.requests = pairing.newest_requests(branch)
 
     def span(self, items: Sequence[int]) -> range | None:
         """Where these items stand, if they are all still there, in one piece."""
@@ -65,7 +65,7 @@ class Layout:
 
     def may_fold(self, span: range) -> bool:
         whole = self.cuts[span.start] and self.cuts[span.stop]
-        return whole and (self.request is None or self.request not in span)
+        return whole and not any(request in span for request in self.requests)
 
     def gap(self, anchor: int) -> int | None:
         """The gap after this item (0: at the start), if a message of ours may stand there."""
@@ -94,7 +94,7 @@ class Layout:
             span = None if first is None or hidden[first] else self.span(edit.covers)
             if span is None or hidden.find(1, span.start, span.stop) >= 0:
                 continue
-            if edit.kind is Kind.SUMMARY and not self.may_fold(span):
+            if edit.kind is Kind.SUMMARY and not (edit.imposed or self.may_fold(span)):
                 start.settled = False
                 continue
             changes.append((span.start, span.stop, edit))

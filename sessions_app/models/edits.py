@@ -40,6 +40,7 @@ class Edit(models.Model):
         FAILED = "failed_call", _("Failed call")
         OVERSIZED = "oversized_block", _("Oversized result")
         REASONING = "stale_reasoning", _("Stale reasoning")
+        TRANSCRIPT = "transcript", _("Undo as a transcript")
 
     class Action(models.TextChoices):
         FOLD = "fold", _("Fold")

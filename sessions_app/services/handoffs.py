@@ -16,6 +16,7 @@ from . import log, notes, pieces, summaries, toolsets, windows
 from . import state as states
 from .errors import RefusedError
 from .pieces import Piece
+from .reasons import NOTHING_TO_HAND_OVER
 from .state import State
 
 # However large the setting, a handoff leaves the new window most of its room.
@@ -84,7 +85,7 @@ def preview(session: Session) -> Preview:
     state = states.snapshot(session)
     found = plan(state, Window(session=session), Terms())
     if found is None:
-        raise RefusedError(_("There is too little before the newest step to hand over."))
+        raise RefusedError(_(NOTHING_TO_HAND_OVER))
     found.carrier.summary = found.handoff.text
     return Preview(found.handoff.text, **pieces.effect(state, found.pieces))
 

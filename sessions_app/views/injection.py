@@ -15,7 +15,7 @@ from .settings import SettingsForm
 @view("GET")
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
     preview = injection.preview(session)
-    form = SettingsForm(owner(request), session)
+    form = SettingsForm(owner(request), session, "injection")
     context = {"preview": preview, "text": preview.text, "form": form}
     return render_tab(request, session, "injection", context)
 

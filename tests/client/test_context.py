@@ -93,6 +93,19 @@ def test_a_session_id_may_be_any_text_without_a_slash(server):
         Context("a/b", format="openai-chat")
 
 
+@pytest.mark.parametrize(
+    "mistake", [{"format": "openai"}, {"url": "localhost:8765"}, {"timeout": None}]
+)
+def test_a_mistaken_argument_is_refused_where_it_was_typed(mistake):
+    with pytest.raises(ValueError, match=f"{next(iter(mistake))} must"):
+        Context("s", **{"format": "anthropic"} | mistake)
+
+
+def test_a_history_that_is_no_list_is_not_taken_apart():
+    with pytest.raises(TypeError, match="list of messages, not a str"):
+        Context("s", format="openai-responses").before_step("Hello")
+
+
 def test_the_example_agent_runs_on_the_openai_sdk(server, tmp_path):
     (tmp_path / "notes.txt").write_text("Buy milk")
     replies = iter([CHAT.calls("c1", path="notes.txt")[0], "It says to buy milk.", "Goodbye."])

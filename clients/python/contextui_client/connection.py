@@ -29,7 +29,7 @@ class Refused(Exception):
 def plain(value: Any) -> Any:
     """JSON for a provider SDK's object, as that SDK would send it."""
     if not hasattr(value, "model_dump"):
-        raise TypeError(f"a {type(value).__name__} in a message cannot be sent as JSON")
+        raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
     private = getattr(value, "__api_exclude__", None)
     return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=private)
 
