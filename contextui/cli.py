@@ -4,18 +4,20 @@ import io
 import sys
 import threading
 import webbrowser
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from filelock import Timeout
 
-from contextui import __version__, doctor, home, server
+from contextui import __version__, doctor, home, replaying, server
 from contextui.dsh import install, program
 from contextui.errors import CommandError
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
 
+Mode = Literal["manual", "guard", "saver", "sliding"]
 Host = Annotated[str, typer.Option(help="The loopback address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open the dashboard.")]
@@ -114,6 +116,24 @@ def connect(harness: Harness, dsh: Dsh = None) -> None:
     if not found:
         typer.echo("There is no dsh on your PATH, so its features were not checked; see --dsh.")
     typer.echo("Start DSH, or restart it. The Context button is beside its composer.")
+
+
+@app.command()
+def replay(
+    file: Annotated[Path, typer.Argument(help="A transcript, or - for standard input.")],
+    autopilot: Annotated[Mode | None, typer.Option(help="Only this mode.")] = None,
+    config: Annotated[Path | None, typer.Option(help="Settings, as JSON.")] = None,
+    window: Annotated[int | None, typer.Option(min=1000, max=10**8, help="In tokens.")] = None,
+    show_transcript: Annotated[
+        bool, typer.Option("--show-transcript", help="Print the final view.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Play a saved session through each autopilot, with no server and no model."""
+    with replaying.scratch_home():
+        played = replaying.run(file, autopilot=autopilot, config=config, window=window)
+        write = replaying.as_json if as_json else replaying.as_text
+        typer.echo(write(played, with_view=show_transcript))
 
 
 @app.command()

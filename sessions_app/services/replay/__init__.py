@@ -1,0 +1,1 @@
+"""A saved session played through each autopilot, to see what each would have sent."""

@@ -1,0 +1,119 @@
+"""Comparing the autopilots on a stored session. `contextui replay` does it in a process of its
+own, so that live agents wait neither for the interpreter nor for the database."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from django.core.cache import cache
+from django.db import connection
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic import TypeAdapter
+
+from sessions_app.engine.parts import Kind
+from sessions_app.formats.transcripts import stored
+from sessions_app.models import Session
+
+from .. import db, log
+from .. import state as states
+from ..errors import RefusedError
+from ..state import State
+from .scoring import Comparison
+
+logger = logging.getLogger(__name__)
+_starting = threading.Lock()
+_one_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Run:
+    """Kept in memory. While one runs, `result` is that of the one before."""
+
+    status: Literal["none", "running", "done", "failed"] = "none"
+    result: Comparison | None = None
+    finished: datetime | None = None
+    error: str = ""
+
+
+def latest(session: Session) -> Run:
+    return cache.get(_key(session), Run())
+
+
+def start(session: Session) -> Run:
+    """One that is already running is left to finish."""
+    state = states.snapshot(session)
+    if not any(node.kind is Kind.ASSISTANT for node in state.branch):
+        raise RefusedError(_("There is no reply from a model, so there is no step to replay."))
+    with _starting:
+        run = latest(session)
+        if run.status != "running":
+            run = replace(run, status="running", error="")
+            _publish(session, run)
+            threading.Thread(target=_work, args=[state], name="replay", daemon=True).start()
+    return run
+
+
+def _key(session: Session) -> str:
+    return f"comparison:{session.pk}"
+
+
+def _publish(session: Session, run: Run) -> None:
+    cache.set(_key(session), run, timeout=None)
+    db.announce(session.owner_id, session.key)
+
+
+def _work(state: State) -> None:
+    try:
+        with _one_at_a_time:
+            run = Run("done", _compare(state), timezone.now())
+    except Exception as error:
+        if not isinstance(error, RefusedError):
+            logger.exception("Could not compare the autopilots")
+        run = Run("failed", error=str(error))
+    _publish(state.session, run)
+    connection.close()
+
+
+def _compare(state: State) -> Comparison:
+    # The harness's own compaction point is part of the limit, and a replay has no harness.
+    values = state.settings.model_dump(mode="json")
+    values["context_limit"] = state.settings.limit(state.session)
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "settings.json")
+        config.write_text(json.dumps(values), encoding="utf-8")
+        command = [sys.executable, "-P", "-m", "contextui", "replay", "-", "--json"]
+        done = subprocess.run(
+            [*command, "--config", str(config)],
+            input=_history(state),
+            capture_output=True,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            check=False,
+        )
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise RefusedError(said or f"exit status {done.returncode}")
+    return TypeAdapter(Comparison).validate_json(done.stdout)
+
+
+def _history(state: State) -> bytes:
+    session = state.session
+    apart = dict(
+        zip((n.kind for n in state.preamble), log.bodies(session, state.preamble), strict=True)
+    )
+    return stored.write(
+        log.bodies(session, state.branch),
+        format=session.format,
+        model=session.model,
+        window=session.window,
+        system=apart.get(Kind.SYSTEM, {}).get("content"),
+        tools=apart.get(Kind.TOOLS, {}).get("tools"),
+    )
