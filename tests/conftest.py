@@ -1,6 +1,7 @@
 import logging
 
 import pytest
+from django.core.cache import cache
 from hypothesis import settings
 
 from contextui_client.connection import Connection
@@ -18,6 +19,7 @@ settings.load_profile("quick")
 
 @pytest.fixture
 def owner(db):
+    cache.clear()  # A rolled-back database uses its ids again.
     return access.local_user()
 
 

@@ -1,7 +1,11 @@
+from datetime import datetime
+
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
 from sessions_app.services import ledger, triage
+from sessions_app.services.replay import background
+from sessions_app.services.replay.scoring import Comparison
 
 from .common import ACTOR, Body, session_of
 
@@ -51,6 +55,13 @@ class SavingsOut(Schema):
     saved: int
 
 
+class ComparisonOut(Schema):
+    status: str = Field(description="none, running, done or failed.")
+    result: Comparison | None = Field(description="While one runs, that of the one before.")
+    finished: datetime | None
+    error: str
+
+
 @router.post("/sessions/{key}/triage", response=ReportOut)
 def run_triage(request: HttpRequest, key: str, body: Run) -> object:
     session = session_of(request, key)
@@ -62,3 +73,14 @@ def run_triage(request: HttpRequest, key: str, body: Run) -> object:
 @router.get("/sessions/{key}/savings", response=SavingsOut)
 def get_savings(request: HttpRequest, key: str) -> object:
     return ledger.savings(session_of(request, key))
+
+
+@router.post("/sessions/{key}/comparison", response=ComparisonOut)
+def start_comparison(request: HttpRequest, key: str) -> object:
+    """Replay the session through each autopilot, in the background."""
+    return background.start(session_of(request, key))
+
+
+@router.get("/sessions/{key}/comparison", response=ComparisonOut)
+def get_comparison(request: HttpRequest, key: str) -> object:
+    return background.latest(session_of(request, key))

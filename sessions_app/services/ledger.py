@@ -5,12 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.core.cache import cache
+
 from sessions_app.engine.nodes import Node, total_tokens, unfold, unpack
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.prices import Prices
 from sessions_app.models import Session
 
 from . import state as states
+
+STEPS_PER_RECOUNT = 500
 
 
 @dataclass(frozen=True)
@@ -92,3 +96,14 @@ def savings(session: Session) -> Savings:
     cost = prices.of(cached=cached, fresh=tokens - cached)
     plain_cost = prices.of(cached=plain_cached, fresh=plain - plain_cached)
     return Savings(len(listed), tokens, plain, round(cost), round(plain_cost), prices)
+
+
+def recent_savings(session: Session) -> Savings:
+    """For a page that asks at every step. Counting reads all of them, so a long session is
+    counted less often: the figures miss at most one step in 500."""
+    key, slack = f"savings:{session.pk}:{session.changes}", session.revision // STEPS_PER_RECOUNT
+    revision, found = cache.get(key, (0, None))
+    if found is None or session.revision - revision > slack:
+        found = savings(session)
+        cache.set(key, (session.revision, found))
+    return found

@@ -72,6 +72,13 @@ def share(part: float, whole: float) -> str:
     return f"{100 * part / max(whole, part, 1):.2f}%"
 
 
+@register.filter
+def percent(part: float, whole: float = 1) -> str:
+    """Small shares keep a decimal."""
+    value = 100 * part / whole
+    return f"{value:.1f}%" if 0 < value < 10 else f"{value:.0f}%"
+
+
 class Segment(NamedTuple):
     kind: Kind
     tokens: int

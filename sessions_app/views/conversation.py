@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.text import storable
 from sessions_app.models import Session
-from sessions_app.services import conversation, folds
+from sessions_app.services import conversation, groups
 from sessions_app.services.errors import NotFoundError
 
 from . import lines
@@ -26,8 +26,8 @@ FIRST_PIECE, LATER_PIECE = 20_000, 400_000
 @view("GET")
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
     limit = number(request.GET, "folds", FOLDS_SHOWN)
-    audit = folds.audit(session).defer("summary")
-    context = {"edits": audit[:limit], "fold_count": audit.count(), "next_limit": limit * 2}
+    audit = groups.newest(session, limit)
+    context = {"groups": audit, "fold_count": groups.count(session), "next_limit": limit * 2}
     return render_tab(request, session, "conversation", context | _stretch(request.GET, session))
 
 

@@ -7,13 +7,13 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Edit, Session
-from sessions_app.services import conversation, folds
+from sessions_app.services import conversation, folds, groups
 from sessions_app.services.errors import OverflowWarningError, RefusedError
 
 from . import lines
 from .http import ACTOR, Context, changed, flag, number, rejected, view
 
-ORIGINALS_AT_ONCE = 100
+ORIGINALS_AT_ONCE = MEMBERS_AT_ONCE = 100
 # A longer preview takes too long to work out again at every step.
 LONGEST_LIVE_PREVIEW = 1000
 
@@ -82,6 +82,15 @@ def render_fold(request: HttpRequest, edit: Edit, *, summary: str) -> HttpRespon
 def card(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
     context = {"session": session, "edit": folds.get(session, edit_id), "opened": True}
     return render(request, "folds/_card.html", context)
+
+
+@view("GET")
+def group(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+    edit, offset = folds.get(session, edit_id), number(request.GET, "offset", 0)
+    members = groups.members(edit, offset=offset, limit=MEMBERS_AT_ONCE + 1)
+    stop = offset + MEMBERS_AT_ONCE if len(members) > MEMBERS_AT_ONCE else None
+    context = {"session": session, "edit": edit, "members": members[:MEMBERS_AT_ONCE], "stop": stop}
+    return render(request, "folds/_members.html" if offset else "folds/_group_detail.html", context)
 
 
 @view("GET")

@@ -15,10 +15,12 @@ from sessions_app.services.options import (
     GROUPS,
     Group,
     Injecting,
+    Saving,
     Searching,
     Settings,
     Sliding,
     Summarizing,
+    Triaging,
     Windowing,
 )
 
@@ -27,6 +29,7 @@ from .http import changed, flag, owner, rejected, view
 
 # The groups that each of a session's tabs shows. The settings page shows them all.
 TABS: dict[str, tuple[type[Group], ...]] = {
+    "autopilot": (Saving, Triaging),
     "injection": (Injecting, Summarizing),
     "memory": (Windowing, Sliding, Searching),
 }

@@ -2,6 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
 from . import (
+    autopilot,
     button,
     conversation,
     demo,
@@ -12,6 +13,7 @@ from . import (
     records,
     sessions,
     settings,
+    triage,
 )
 
 record_patterns = [
@@ -34,9 +36,19 @@ fold_patterns = [
     path("figures/", folds.figures, name="fold-figures"),
     path("<int:edit_id>/", folds.detail, name="fold"),
     path("<int:edit_id>/card/", folds.card, name="fold-card"),
+    path("<int:edit_id>/group/", folds.group, name="fold-group"),
     path("<int:edit_id>/originals/", folds.originals, name="fold-originals"),
     path("<int:edit_id>/cancel/", folds.cancel, name="cancel-fold"),
     path("<int:edit_id>/undo/", folds.undo, name="undo-fold"),
+]
+
+autopilot_patterns = [
+    path("", autopilot.tab, name="autopilot"),
+    path("compare/", autopilot.compare, name="compare"),
+    path("chart.json", autopilot.chart, name="comparison-chart"),
+    path("triage/", triage.dry_run, name="dry-run"),
+    path("triage/figures/", triage.figures, name="triage-figures"),
+    path("triage/apply/", triage.apply, name="apply-triage"),
 ]
 
 session_patterns: list[URLPattern | URLResolver] = [
@@ -49,6 +61,7 @@ session_patterns: list[URLPattern | URLResolver] = [
     path("message/<int:item>/parts/", conversation.parts, name="message-parts"),
     path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
     path("folds/", include(fold_patterns)),
+    path("autopilot/", include(autopilot_patterns)),
     path("injection/", injection.tab, name="injection"),
     path("injection/text/", injection.save_text, name="save-text"),
     path("settings/", settings.save, name="save-settings"),

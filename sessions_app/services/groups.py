@@ -1,0 +1,66 @@
+"""The audit by group. Edits made together are one entry, however many they are."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Max, Min, Q
+
+from sessions_app.models import Edit, Session
+
+
+@dataclass(frozen=True)
+class Group:
+    lead: Edit  # its status is the group's, and cancelling or undoing it takes the rest along
+    size: int
+    failed: int
+    first_position: int
+    last_position: int
+    tokens_before: int | None
+    tokens_after: int | None
+    sources: list[tuple[str, int]]
+
+
+def count(session: Session) -> int:
+    return session.edits.order_by().values("group").distinct().count()
+
+
+def newest(session: Session, limit: int) -> list[Group]:
+    failed = Q(status=Edit.Status.FAILED)
+    grouped = session.edits.values("group").annotate(
+        first=Min("id"),
+        sound=Min("id", filter=~failed),
+        size=Count("id"),
+        failed=Count("id", filter=failed),
+        start=Min("first_position"),
+        end=Max("last_position"),
+        before=Max("tokens_before"),
+        after=Min("tokens_after"),
+    )
+    rows = {row["sound"] or row["first"]: row for row in grouped.order_by("-group")[:limit]}
+    leads = session.edits.defer("summary", "body").in_bulk(rows)
+    sources = _sources(session, since=min((row["group"] for row in rows.values()), default=0))
+    return [
+        Group(
+            lead=leads[lead],
+            size=row["size"],
+            failed=row["failed"],
+            first_position=row["start"],
+            last_position=row["end"],
+            tokens_before=row["before"],
+            tokens_after=row["after"],
+            sources=sources[row["group"]],
+        )
+        for lead, row in rows.items()
+    ]
+
+
+def _sources(session: Session, *, since: int) -> dict[int, list[tuple[str, int]]]:
+    counted = session.edits.filter(group__gte=since).values_list("group", "source")
+    found: dict[int, list[tuple[str, int]]] = {}
+    for group, source, size in counted.annotate(size=Count("id")).order_by("-size"):
+        found.setdefault(group, []).append((str(Edit.Source(source).label), size))
+    return found
+
+
+def members(edit: Edit, *, offset: int, limit: int) -> list[Edit]:
+    together = edit.session.edits.filter(group=edit.group).defer("summary", "body")
+    return list(together[offset : offset + limit])

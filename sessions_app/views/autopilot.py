@@ -1,0 +1,92 @@
+"""The Autopilot tab: the mode, what it has saved, and how the other modes would have done."""
+
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from sessions_app.models import Session
+from sessions_app.services import groups, ledger, settings
+from sessions_app.services.errors import NotFoundError
+from sessions_app.services.replay import background
+
+from .frame import render_tab
+from .http import changed, owner, view
+from .settings import SettingsForm
+
+RECENT_GROUPS = 3
+# On a longer session, the dry run and the comparison wait to be asked for.
+LONGEST_UNASKED = 2000
+
+
+class Mode(NamedTuple):
+    title: str
+    description: str
+
+
+MODES = {
+    "manual": Mode(
+        gettext_noop("Manual"),
+        gettext_noop("Folds and trims only when you or the model ask. The window can overflow."),
+    ),
+    "guard": Mode(
+        gettext_noop("Guard"),
+        gettext_noop(
+            "Waits until the window fills, then trims old output, and hands off at the limit."
+        ),
+    ),
+    "saver": Mode(
+        gettext_noop("Saver"),
+        gettext_noop(
+            "Digests old steps whenever that pays for the cache it breaks. Your words stay."
+        ),
+    ),
+    "sliding": Mode(
+        gettext_noop("Sliding window"),
+        gettext_noop("Keeps a small, recent window. The model searches for anything older."),
+    ),
+}
+
+
+@view("GET")
+def tab(request: HttpRequest, session: Session) -> HttpResponse:
+    run = background.latest(session)
+    outcomes = run.result.outcomes if run.result else []
+    context = {
+        "modes": MODES,
+        "mode": settings.of_session(session).autopilot,
+        "savings": ledger.recent_savings(session),
+        "run": run,
+        "outcomes": [(MODES[outcome.autopilot].title, outcome) for outcome in outcomes],
+        "dearest": max([1, *(outcome.cost_share for outcome in outcomes)]),
+        "unasked": session.messages.count() <= LONGEST_UNASKED,
+        "has_reply": session.messages.filter(kind="assistant").exists(),
+        "groups": groups.newest(session, RECENT_GROUPS),
+        "form": SettingsForm(owner(request), session, "autopilot"),
+    }
+    return render_tab(request, session, "autopilot", context)
+
+
+@view("POST")
+def compare(request: HttpRequest, session: Session) -> HttpResponse:
+    background.start(session)
+    return changed()
+
+
+@view("GET")
+def chart(request: HttpRequest, session: Session) -> HttpResponse:
+    """In the shape that chart.js draws."""
+    found = background.latest(session).result
+    if found is None:
+        raise NotFoundError(_("The modes have not been compared yet."))
+    series = [
+        {
+            "label": _(MODES[o.autopilot].title),
+            "colour": f"--{o.autopilot}",
+            "values": o.request_tokens,
+        }
+        for o in found.outcomes
+    ]
+    limit = {"label": _("Window"), "value": found.window}
+    return JsonResponse({"x": _("Request"), "series": series, "limit": limit})
