@@ -5,13 +5,22 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .parts import Part
+from .parts import Content, Part
 
 LIST_TOOLS = frozenset({"todowrite", "writetodos", "updatetodos", "updatetodolist", "updateplan"})
 TASK_TOOLS = frozenset({"taskcreate", "taskupdate"})
 GOAL_TOOLS = frozenset({"creategoal", "setgoal", "updategoal"})
 TOOLS = LIST_TOOLS | TASK_TOOLS | GOAL_TOOLS
 CLOSED = frozenset({"completed", "complete", "done", "cancelled", "canceled", "deleted"})
+# DSH's /goal calls no tool. It states the goal, as a JSON string, to begin each round of work.
+GOAL_ROUND = re.compile(r'<goal_round>\nObjective: (".*")\n')
+
+
+def calls(content: Content) -> list[Part]:
+    """A message's calls, where a goal that the harness states counts as one."""
+    stated = (GOAL_ROUND.match(part.text) for part in content.of("context"))
+    goals = [Part("call", f'{{"objective": {match[1]}}}', "set_goal") for match in stated if match]
+    return content.of("call") + goals
 
 
 def tool_key(name: str) -> str:

@@ -158,12 +158,14 @@ def _requests(state: State, nodes: Sequence[Node], *, most: int) -> list[Entry]:
     return log.entries(state.session, asked[-most:])
 
 
+def _may_plan(node: Node) -> bool:
+    return node.kind is Kind.CONTEXT or any(tasks.tool_key(n) in tasks.TOOLS for n in node.tools)
+
+
 def _facts(state: State) -> Facts:
     session, branch = state.session, state.branch
-    planning = [n for n in branch if any(tasks.tool_key(name) in tasks.TOOLS for name in n.tools)]
-    calls = [
-        (e.node.id, call) for e in log.entries(session, planning) for call in e.content.of("call")
-    ]
+    planning = log.entries(session, [node for node in branch if _may_plan(node)])
+    calls = [(entry.node.id, call) for entry in planning for call in tasks.calls(entry.content)]
     asked = [node for node in branch if node.kind is Kind.PERSON]
     quotes = [
         Quote(entry.node.id, entry.content.words)
