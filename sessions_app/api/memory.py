@@ -104,9 +104,17 @@ def list_windows(request: HttpRequest, key: str, paging: Query[Paging]) -> objec
 
 
 @router.post("/sessions/{key}/windows", response={201: WindowOut})
-def request_window(request: HttpRequest, key: str) -> object:
-    """Ask for a handoff at the next step."""
-    return windows.request(session_of(request, key), Window.Trigger.PERSON)
+def request_window(
+    request: HttpRequest, key: str, *, instead_of_compaction: bool = False
+) -> object:
+    """Ask for a handoff at the next step.
+
+    With `instead_of_compaction`, it is a conflict if the settings leave that to the harness.
+    """
+    session = session_of(request, key)
+    if instead_of_compaction:
+        windows.check_replaces_compaction(session)
+    return windows.request(session, Window.Trigger.PERSON)
 
 
 @router.get("/sessions/{key}/windows/next", response=HandoffPreview)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from sessions_app.engine.sections import split
 from sessions_app.engine.text import gist
 from sessions_app.models import Edit, Session, Window
 
-from . import db, notes
+from . import db, notes, settings
+from .errors import ConflictError, NotFoundError
 from .state import State
 
 
@@ -24,6 +26,13 @@ class Listed:
     def line(self) -> str:
         opened = f", opened by #{self.handoff_item}" if self.handoff_item else ""
         return f"- win_{self.number}: #{self.first_item}-#{self.last_item}{opened}"
+
+
+def get(session: Session, window_id: int) -> Window:
+    window = session.windows.filter(pk=window_id).first()
+    if window is None:
+        raise NotFoundError(_("This session has no such handoff."))
+    return window
 
 
 def opened(session: Session) -> QuerySet[Window]:
@@ -42,6 +51,12 @@ def request(session: Session, trigger: Window.Trigger) -> Window:
         return requested(session).first() or session.windows.create(trigger=trigger)
 
 
+def check_replaces_compaction(session: Session) -> None:
+    chosen = settings.of_session(session)
+    if not (chosen.enabled and chosen.hands_off(session.model)):
+        raise ConflictError("The settings leave this session to its harness's own compaction.")
+
+
 def withdraw(session: Session) -> None:
     with db.writing():
         requested(session).delete()
@@ -50,7 +65,7 @@ def withdraw(session: Session) -> None:
 
 def directory(state: State) -> list[Listed]:
     rows = [(1, 1, None), *opened(state.session).values_list("number", "first_item", "edit__node")]
-    ends = [first - 1 for _, first, _ in rows[1:]] + [state.log.last_id]
+    ends = [first - 1 for _number, first, _node in rows[1:]] + [state.log.last_id]
     return [
         Listed(number or 1, first, last, node)
         for (number, first, node), last in zip(rows, ends, strict=True)
