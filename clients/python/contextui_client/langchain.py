@@ -10,13 +10,14 @@ from langchain.agents.middleware import (
     ModelResponse,
     ToolCallRequest,
 )
+from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, BaseMessage, messages_from_dict
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 from pydantic_core import to_jsonable_python
 
-from .adapters import Codec, Conversation, Conversations, Place
+from .adapters import Codec, Conversation, Conversations, Place, is_overflow
 from .context import Context
 
 MODEL_NAMES = ("model_name", "model", "model_id")
@@ -53,14 +54,24 @@ class ContextMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._managed(request))
+        attempt = self._managed(request)
+        while True:
+            try:
+                return handler(attempt)
+            except Exception as error:
+                attempt = self._retry(request, attempt, error)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await handler(await asyncio.to_thread(self._managed, request))
+        attempt = await asyncio.to_thread(self._managed, request)
+        while True:
+            try:
+                return await handler(attempt)
+            except Exception as error:
+                attempt = await asyncio.to_thread(self._retry, request, attempt, error)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
@@ -94,6 +105,16 @@ class ContextMiddleware(AgentMiddleware[Any, Any, Any]):
             tools=conversation.memo(_schemas, tools),
         )
         return request.override(messages=messages, tools=tools)
+
+    def _retry(
+        self, request: ModelRequest[Any], attempt: ModelRequest[Any], error: Exception
+    ) -> ModelRequest[Any]:
+        """The next attempt. If there is none, the error goes on to the caller."""
+        if isinstance(error, ContextOverflowError) or is_overflow(error):
+            conversation = self._conversation(request.state)
+            if shorter := conversation.on_overflow(request.messages, refused=attempt.messages):
+                return attempt.override(messages=shorter)
+        raise error
 
     def _with_our_tool(self, request: ToolCallRequest) -> ToolCallRequest:
         conversation = self._conversation(request.state)

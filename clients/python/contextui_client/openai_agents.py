@@ -12,6 +12,7 @@ from typing import Any
 from agents import (
     Agent,
     FunctionTool,
+    Model,
     ModelResponse,
     RunConfig,
     RunHooks,
@@ -23,8 +24,9 @@ from agents import (
 )
 from agents.run import CallModelData, ModelInputData
 
-from .adapters import Conversation, Conversations
+from .adapters import Conversation, Conversations, is_overflow
 from .context import Context
+from .openai_agents_retry import RetryingProvider, retrying
 
 HISTORY_AT_OPENAI = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 
@@ -62,7 +64,8 @@ class ContextRunner:
         config = arguments.get("run_config") or {}
         config = config if isinstance(config, RunConfig) else RunConfig(**config)
         run = Run(self._conversation(arguments, config), config, arguments.get("hooks"))
-        config = replace(config, call_model_input_filter=run.filter)
+        provider = RetryingProvider(config.model_provider, _recover)
+        config = replace(config, call_model_input_filter=run.filter, model_provider=provider)
         token = _current.set(run)
         try:
             yield arguments | {"run_config": config, "hooks": run}
@@ -91,6 +94,8 @@ class Run(RunHooks[Any]):
         self.agent: Agent[Any] | None = None
         self._schemas: list[dict[str, Any]] = []
         self._items: list[Any] = []
+        self._sent: list[Any] = []
+        self._asked: tuple[str | None, list[Any]] | None = None
         self._usage: dict[str, Any] | None = None
         for name in dir(RunHooks()):
             if name.startswith("on_") and name not in vars(Run):
@@ -104,8 +109,10 @@ class Run(RunHooks[Any]):
         if data.agent is not self.agent:
             return given
         model = self._config.model or data.agent.model or ""
+        if isinstance(model, Model):
+            retrying(model, _recover)
         self._items = list(given.input)
-        items = await asyncio.to_thread(
+        self._sent = await asyncio.to_thread(
             self.conversation.before_step,
             self._items,
             model=model if isinstance(model, str) else str(getattr(model, "model", "")),
@@ -113,7 +120,7 @@ class Run(RunHooks[Any]):
             system=given.instructions,
             tools=self._schemas,
         )
-        return ModelInputData(input=items, instructions=given.instructions)
+        return ModelInputData(input=list(self._sent), instructions=given.instructions)
 
     async def on_agent_start(self, context: Any, agent: Agent[Any]) -> None:
         await self._theirs.on_agent_start(context, agent)
@@ -121,6 +128,12 @@ class Run(RunHooks[Any]):
         # The SDK forbids a change to `tools` while runs share the agent. With a clone,
         # `last_agent`, handoffs and saved run states would lead to the wrong one.
         vars(agent)["get_all_tools"] = partial(_all_tools, agent)
+
+    async def on_llm_start(
+        self, context: Any, agent: Agent[Any], system_prompt: str | None, input_items: list[Any]
+    ) -> None:
+        await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
+        self._asked = system_prompt, input_items
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
         await self._theirs.on_llm_end(context, agent, response)
@@ -144,6 +157,23 @@ class Run(RunHooks[Any]):
         tools = [*theirs, *(tool for tool in ours if tool.name not in taken)]
         self._schemas = [_schema(tool) for tool in tools]
         return tools
+
+    async def shorten(self, instructions: str | None, items: Any) -> list[Any] | None:
+        """The input to retry with. A guardrail or a tool may ask the same model something else."""
+        if (instructions, items) not in (self._asked, (instructions, self._sent)):
+            return None
+        shorten = self.conversation.on_overflow
+        shorter = await asyncio.to_thread(shorten, self._items, refused=self._sent)
+        self._sent = shorter or self._sent
+        return shorter
+
+
+async def _recover(error: Exception, instructions: str | None, items: Any) -> list[Any]:
+    """The model may serve other sessions too, or run without us."""
+    run = _current.get()
+    if run and is_overflow(error) and (shorter := await run.shorten(instructions, items)):
+        return shorter
+    raise error
 
 
 async def _all_tools(agent: Agent[Any], run_context: Any) -> list[Tool]:

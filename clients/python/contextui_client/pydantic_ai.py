@@ -2,16 +2,23 @@
 
 import asyncio
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool, ToolsetFunc
 from pydantic_ai.capabilities import AbstractCapability
-from pydantic_ai.messages import InstructionPart, ModelMessage, ModelMessagesTypeAdapter
+from pydantic_ai.exceptions import ModelContextWindowExceededError, RetryModelRequest
+from pydantic_ai.messages import (
+    InstructionPart,
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelResponse,
+)
 from pydantic_ai.models import ModelRequestContext
 
-from .adapters import Codec, Conversation, Conversations, Place
+from .adapters import Codec, Conversation, Conversations, Place, is_overflow
 from .context import Context
 
 # Instructions are sent apart, and metadata is the application's: it may be any object.
@@ -62,6 +69,13 @@ class ContextCapability(AbstractCapability[Any]):
         self._session_id = session_id
         options = {"harness": "Pydantic AI"} | options
         self._conversations = Conversations("pydantic-ai", Messages(), options)
+        self._history: list[ModelMessage] = []
+        self._sent: list[ModelMessage] = []
+        self._shortened = False
+
+    async def for_run(self, ctx: RunContext[Any]) -> "ContextCapability":
+        """Runs share an agent, and each must retry with its own messages."""
+        return copy(self)
 
     def get_toolset(self) -> ToolsetFunc[Any]:
         return self._toolset
@@ -70,9 +84,10 @@ class ContextCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         model, parameters = request_context.model, request_context.model_request_parameters
-        request_context.messages = await asyncio.to_thread(
+        self._history, self._shortened = list(request_context.messages), False
+        self._sent = await asyncio.to_thread(
             self._conversation(ctx).before_step,
-            request_context.messages,
+            self._history,
             model=model.model_name,
             window=model.context_window,
             usage=_usage(request_context.messages),
@@ -82,6 +97,25 @@ class ContextCapability(AbstractCapability[Any]):
                 for t in (*parameters.function_tools, *parameters.output_tools)
             ],
         )
+        request_context.messages = list(self._sent)
+        return request_context
+
+    async def on_model_request_error(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
+    ) -> ModelResponse:
+        if isinstance(error, ModelContextWindowExceededError) or is_overflow(error):
+            shorten = self._conversation(ctx).on_overflow
+            if shorter := await asyncio.to_thread(shorten, self._history, refused=self._sent):
+                self._sent, self._shortened = shorter, True
+                raise RetryModelRequest from error
+        raise error
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        """A retry starts from the first attempt's messages."""
+        if self._shortened:
+            request_context.messages = list(self._sent)
         return request_context
 
     async def after_run(

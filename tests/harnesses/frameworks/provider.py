@@ -17,6 +17,7 @@ class Provider(Model):
         super().__init__()
         self.RequestHandlerClass = Apis
         self.numbers = itertools.count(1)
+        self.refusals = []  # the errors that the next requests get, with status 400
 
     @property
     def messages(self):
@@ -40,6 +41,8 @@ class Apis(Handler):
     def do_POST(self):  # noqa: N802
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
+        if self.server.refusals:
+            return self.refuse(self.server.refusals.pop(0))
         api = APIS[self.path.partition("?")[0]]
         answer = api(body, next(self.server.numbers), wanted(body.get("messages") or body["input"]))
         self.send_response(200)
@@ -47,6 +50,13 @@ class Apis(Handler):
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.end_headers()
         self.wfile.write((chunks(answer) if streamed else json.dumps(answer)).encode())
+        return None
+
+    def refuse(self, error):
+        self.send_response(400)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"error": {"type": "invalid_request_error"} | error}).encode())
 
 
 def wanted(messages):

@@ -1,6 +1,7 @@
 """What the framework adapters share. It imports no framework."""
 
 from .conversation import Conversation, Conversations
+from .overflow import is_overflow
 from .transcript import Codec, Place
 
-__all__ = ["Codec", "Conversation", "Conversations", "Place"]
+__all__ = ["Codec", "Conversation", "Conversations", "Place", "is_overflow"]

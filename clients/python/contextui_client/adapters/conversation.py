@@ -42,9 +42,15 @@ class Conversation:
         with self._lock, self._faults.shield():
             self.context.model = self.options.get("model") or model
             self.context.window = self.options.get("window") or window or None
-            splices = self.context.splices(self._dump(messages), **facts)
-            return self._transcript.apply(splices) if self._transcript else apply(messages, splices)
+            return self._request(messages, **facts)
         return messages
+
+    def on_overflow(self, messages: list[Any], *, refused: list[Any]) -> list[Any] | None:
+        """The request to retry with, or None if it would be the `refused` one again."""
+        with self._lock, self._faults.shield():
+            request = self._request(messages, overflow=True)
+            return None if request == refused else request
+        return None
 
     def after_turn(self, messages: list[Any], *, usage: Any) -> None:
         with self._lock, self._faults.shield():
@@ -55,6 +61,10 @@ class Conversation:
         if make not in self._memos or self._memos[make][0] != argument:
             self._memos[make] = argument, make(argument)
         return self._memos[make][1]
+
+    def _request(self, messages: list[Any], **facts: Any) -> list[Any]:
+        splices = self.context.splices(self._dump(messages), **facts)
+        return self._transcript.apply(splices) if self._transcript else apply(messages, splices)
 
     def _dump(self, messages: list[Any]) -> list[Any]:
         return self._transcript.dump(messages) if self._transcript else messages
