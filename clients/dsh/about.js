@@ -1,14 +1,16 @@
 // The facts about a session that the server shows and plans with.
 
-export function about(ctx, agent, title) {
+export function about(ctx, agent, {title, offersTools}) {
   const {header} = agent.session
   const {model, contextWindow} = agent.session.requestContext() ?? {}
   return {
     harness: 'dsh',
     lends_model: true,
+    offers_tools: offersTools,
     project: header.cwd ?? '',
     // A branch that the person made names its parent too, but is a session in its own right.
     parent: header.origin === 'subagent' ? header.parentSession : '',
+    forked_from: header.isSeeded ? header.parentSession : '',
     title: title?.slice(0, 200),
     model,
     window: contextWindow,

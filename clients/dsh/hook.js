@@ -18,17 +18,24 @@ export class Hook {
   #replay // waits for the step to open
   #requested = false // this step has had a request already
   #checked = false
+  #equipped = false // the server has named this session's tools
   #warned = false
   #title
 
-  constructor(ctx, server, agent, {replay: mayReplay = true}) {
+  constructor(ctx, {server, toolbox}, agent, {replay: mayReplay = true}) {
     const {session} = agent
-    Object.assign(this, {ctx, agent, session, mayReplay, surface: new Surface(session)})
+    Object.assign(this, {ctx, toolbox, agent, session, mayReplay, surface: new Surface(session)})
     this.link = new Link(server, session.id, lend(ctx, server, session))
+  }
+
+  /** DSH lists a step's tools before its pre-step, so the first step's are offered here. */
+  created() {
+    return this.#inTurn(() => this.toolbox.offer(this.agent))
   }
 
   async preStep(step, next) {
     this.#requested = false
+    this.#equipped ||= await this.#inTurn(() => this.toolbox.offer(step.agent))
     let input = await this.#inTurn(() => this.#prepare(step, step.messages))
     const decision = await next()
     if (decision.kind !== 'enter') return decision
@@ -49,6 +56,18 @@ export class Hook {
     }
     this.#requested = true
     await this.#inTurn(() => this.#finish(step))
+  }
+
+  /** After an overflow, tries again with a shorter request. Failing that, DSH compacts. */
+  async afterError(step, next) {
+    if (step.failure.code !== 'CONTEXT_WINDOW_EXCEEDED' || step.signal.aborted) return next()
+    const size = () => this.ctx.tokenMeter.measure(this.session).surfaceTokens
+    const shorter = await this.#inTurn(async () => {
+      const before = size()
+      await this.#prepare(step, [], {overflow: true})
+      return this.#replay || size() < before
+    })
+    return shorter ? {kind: 'retry'} : next()
   }
 
   notice({type, data}) {
@@ -95,7 +114,8 @@ export class Hook {
   async #step(fields, incoming = [], signal = undefined) {
     const {entries, system} = this.surface.update()
     const tools = this.session.requestHeader()?.tools ?? []
-    const facts = {about: about(this.ctx, this.agent, this.#title), system, tools}
+    const known = {title: this.#title, offersTools: this.toolbox.reaches(this.agent)}
+    const facts = {about: about(this.ctx, this.agent, known), system, tools}
     const splices = await this.link.step({entries, incoming: incoming.map(m => entryOf(m)), facts}, fields, signal)
     this.#warned = false
     return splices

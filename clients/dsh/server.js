@@ -18,9 +18,6 @@ export class Server {
   #stalls = 0 // in a row
   #resting = false
 
-  /** Called after each call that succeeds. */
-  onAnswer = () => {}
-
   constructor({home, command, autostart = true}, logger) {
     this.home = home ?? process.env.CONTEXTUI_HOME
     this.#command = autostart && !process.env.CONTEXTUI_URL ? command : undefined
@@ -53,7 +50,6 @@ export class Server {
       if (!address) throw new Error(`no server is running on ${this.home}; start one with \`contextui\``)
       const answer = await exchange(method, `${address}/api/v1${path}`, {token: this.#token(address), body, patience})
       this.#stalls = 0
-      this.onAnswer()
       return answer
     } catch (error) {
       if (error instanceof Stalled) this.#rest()

@@ -3,11 +3,11 @@
 import { writeFileSync } from "node:fs";
 
 const METHODS = {
-  commands: ["register"],
+  commands: ["find", "register"],
   llm: ["resolveModelInfo", "stream"],
   sessions: ["flush"],
   tokenMeter: ["measure"],
-  tools: ["register"],
+  tools: ["get", "register", "restrict"],
 };
 const SESSION_METHODS = ["append", "deriveEventMessage", "eventAt", "requestContext", "requestHeader"];
 // Earlier logs have other shapes for tool results and checkpoints.

@@ -121,8 +121,8 @@ class Dsh:
             assert response.status == 200, response.reason
             return json.load(response)
 
-    def command(self, line):
-        return self.drive("command", line=line)["text"]
+    def command(self, line, key="s"):
+        return self.drive("command", key, line=line)["text"]
 
     def reopen(self, key="s"):
         """Resume in a new process. The next request must go on from the last one."""

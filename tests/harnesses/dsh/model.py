@@ -26,6 +26,9 @@ class Refusal(str):
     """In the script: answer 400 with this message."""
 
 
+OVERFLOW = Refusal("This model's maximum context length is 8000 tokens")
+
+
 class Model(model.Model):
     """`script` holds the agent's next replies, each a list of blocks; after them it says "Done."
 

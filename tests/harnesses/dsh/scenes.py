@@ -33,6 +33,10 @@ def summaries(request):
     return [text.split("\n", 1)[1] for text in starting(request, SUMMARY)]
 
 
+def audit(person):
+    return [(edit["source"], edit["action"], edit["status"]) for edit in person.folds]
+
+
 def replays(dsh, key="s"):
     return sum("replaying" in event["data"].get("source", ()) for event in dsh.events(key))
 

@@ -57,12 +57,18 @@ def test_a_range_folded_in_the_dialog_leaves_the_next_request(connected, server,
         frame.get_by_role("button", name="Queue fold").click()
         expect(frame.locator("#queued")).to_be_visible()
         close(page)
-        send(page, connected, "Go on", "Going on.")
+        send(page, connected, "Go on", "Going on. " * 400)
         assert "We agreed on a plan." in connected.text
         assert LONG not in connected.text
 
+        page.get_by_role("textbox").last.fill("/compact")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("A new window opens").first).to_be_visible()
+        send(page, connected, "Afresh", "Afresh it is.")
+        assert "Handoff to window 2" in connected.text
+
         [session] = server.api("GET", "/sessions")["items"]
-        eventually(lambda: '"Going on."' in connected.log(session["id"]).read_text("utf-8"))
+        eventually(lambda: '"Afresh it is."' in connected.log(session["id"]).read_text("utf-8"))
         server.api("PATCH", "/settings", {"enabled": False})
         button.click()
         expect(page.locator("contextui-button")).to_have_attribute("state", "off")
@@ -71,7 +77,7 @@ def test_a_range_folded_in_the_dialog_leaves_the_next_request(connected, server,
         expect(tab.value.locator("#management-off")).to_be_visible()
     connected.known.add(session["id"])
     connected.ask("Are you still there?", key=session["id"])
-    assert "We agreed on a plan." in connected.text
+    assert "Handoff to window 2" in connected.text
 
 
 def close(page):

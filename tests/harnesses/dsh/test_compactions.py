@@ -1,14 +1,17 @@
 """What DSH compacts by itself shows in the view and the audit."""
 
+import pytest
+
 from tests.harness import INJECTION
 from tests.harnesses.dsh import scenes
 from tests.harnesses.dsh.dsh import eventually
-from tests.harnesses.dsh.model import Refusal, call, say
-from tests.harnesses.dsh.scenes import settled, starting
+from tests.harnesses.dsh.model import OVERFLOW, call, say
+from tests.harnesses.dsh.scenes import audit, settled, starting
 
 
-def audit(person):
-    return [(edit["source"], edit["action"], edit["status"]) for edit in person.folds]
+@pytest.fixture(autouse=True)
+def native(server):
+    server.api("PATCH", "/settings", {"model_policies": "deepseek-flash = native"})
 
 
 def test_compact_command_is_a_fold_that_can_be_undone(dsh, person, server, model):
@@ -35,8 +38,7 @@ def test_overflow_in_the_middle_of_a_turn_keeps_the_injection(dsh, person, serve
     dsh.work("Read the notes")
     person.inject("Answer in French")
     reads = [[call("read", file_path="notes.txt")] for _ in range(2)]
-    overflow = Refusal("This model's maximum context length is 8000 tokens")
-    request = dsh.ask("Read them twice", *reads, overflow, [say("DSH's own words")])
+    request = dsh.ask("Read them twice", *reads, OVERFLOW, [say("DSH's own words")])
     assert "DSH's own words" in dsh.text
     assert "Read them twice" not in scenes.texts(request)
     assert len(starting(request, INJECTION)) == 1
