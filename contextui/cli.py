@@ -4,6 +4,7 @@ import io
 import sys
 import threading
 import webbrowser
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -22,6 +23,9 @@ NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open the d
 Version = Annotated[bool, typer.Option("--version", help="Print the version.")]
 Harness = Annotated[Literal["dsh"], typer.Argument(help="DeepSeek Harness, found by DSH_HOME.")]
 Dsh = Annotated[str | None, typer.Option(help="The dsh command, if it is not on your PATH.")]
+Paths = Annotated[list[Path] | None, typer.Argument(help="Files or folders.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON per session.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="With no path: do not ask first.")]
 
 # Typer's own tracebacks can show local variables, and so the token.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -97,6 +101,15 @@ def token() -> None:
     from sessions_app import access
 
     typer.echo(access.token())
+
+
+@app.command("import")
+def import_sessions(paths: Paths = None, as_json: AsJson = False, yes: Yes = False) -> None:
+    """Import saved sessions. With no path: offer those of Claude Code, Codex and DSH."""
+    server.set_up()
+    from contextui import importing
+
+    raise typer.Exit(0 if importing.run(paths or [], as_json=as_json, yes=yes) else 1)
 
 
 @app.command()

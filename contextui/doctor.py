@@ -2,12 +2,10 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import closing
 from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from contextui import home, server
 from contextui.dsh import clashes, install, program
@@ -43,7 +41,7 @@ def _server() -> Iterator[Finding]:
         return
     restart = "Stop the server and run: contextui"
     try:
-        status = _ask(url)
+        status, _ = server.ask(url, "/settings", timeout=10)
     except (OSError, HTTPException) as error:
         yield Finding("Server", f"{url} does not answer: {error}.", restart)
         return
@@ -55,13 +53,6 @@ def _server() -> Iterator[Finding]:
         yield Finding("Token", "Accepted.")
     else:
         yield Finding("Token", f"{home.token_file()} has changed since the server began.", restart)
-
-
-def _ask(url: str) -> int:
-    token = home.token_file().read_bytes().strip()
-    with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection:
-        connection.request("GET", "/api/v1/settings", headers={"Authorization": b"Bearer " + token})
-        return connection.getresponse().status
 
 
 def _plugin() -> Finding:

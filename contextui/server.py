@@ -5,6 +5,8 @@ import os
 import socket
 import time
 from collections.abc import Callable
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import django
@@ -13,7 +15,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError
 from django.urls import reverse
-from filelock import Timeout
+from filelock import FileLock, Timeout
 
 from contextui import home
 from contextui.errors import CommandError
@@ -47,6 +49,15 @@ def running_address() -> str | None:
     return None
 
 
+def ask(url: str, path: str, *, body: bytes | None = None, timeout: float) -> tuple[int, bytes]:
+    """Call the running server's API: a GET, or with a body a POST."""
+    headers = {"Authorization": b"Bearer " + home.token_file().read_bytes().strip()}
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=timeout)) as connection:
+        connection.request("GET" if body is None else "POST", f"/api/v1{path}", body, headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
 def serve(host: str, port: int, *, on_ready: Callable[[str], None]) -> None:
     """Serve until stopped. Raises filelock's Timeout if this home already has a server."""
     _check_summary_endpoint()
@@ -54,7 +65,7 @@ def serve(host: str, port: int, *, on_ready: Callable[[str], None]) -> None:
     with home.server_lock().acquire(timeout=0.5):
         home.address_file().unlink(missing_ok=True)
         with _listen(host, port) as listener:
-            _migrate()
+            migrate()
             web_server = _load_application()
             url = _address_of(listener)
             home.publish_address(url)
@@ -107,9 +118,11 @@ def _address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _migrate() -> None:
+def migrate() -> None:
     try:
-        call_command("migrate", verbosity=0, skip_checks=True)
+        # An import and a starting server may both find a new database.
+        with FileLock(home.folder() / "migrate.lock"):
+            call_command("migrate", verbosity=0, skip_checks=True)
     except DatabaseError as error:
         raise CommandError(f"Cannot use the database {home.database_file()}: {error}.") from error
 

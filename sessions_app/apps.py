@@ -7,5 +7,6 @@ class SessionsAppConfig(AppConfig):
 
     def ready(self) -> None:
         from sessions_app.access.credentials import create_local_user
+        from sessions_app.services.imports import applying  # noqa: F401  (connects its receiver)
 
         post_migrate.connect(create_local_user, sender=self)

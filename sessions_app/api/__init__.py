@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.security.base import AuthBase
 
-from . import button, errors, folds, hook, injection, memory, pins, records, sessions
+from . import button, errors, folds, hook, imports, injection, memory, pins, records, sessions
 
 
 class Token(AuthBase):
@@ -20,5 +20,5 @@ class Token(AuthBase):
 api = NinjaAPI(title="contextui", version="1", urls_namespace="api", auth=Token())
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.
-for module in (hook, sessions, records, pins, folds, injection, memory, button):
+for module in (hook, sessions, records, pins, folds, injection, memory, button, imports):
     api.add_router("", module.router)

@@ -3,11 +3,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.models import Record, Session
 from sessions_app.services import pins, record_files, records
+from sessions_app.services.downloads import attachment
 
 from .common import ACTOR, Body, Listing, Move, Order, Paging, owner, session_of
 from .folds import FoldOut
@@ -163,10 +163,7 @@ def clear_all_records(request: HttpRequest, pins: bool = False) -> object:
 def export_records(
     request: HttpRequest, key: str, format: Literal["md", "json"] = "json"
 ) -> HttpResponse:
-    file = record_files.export(session_of(request, key), format)
-    disposition = content_disposition_header(True, file.name) or ""
-    headers = {"Content-Disposition": disposition}
-    return HttpResponse(file.content, content_type=file.content_type, headers=headers)
+    return attachment(record_files.export(session_of(request, key), format))
 
 
 @router.post("/sessions/{key}/records/import", response=ImportedOut, openapi_extra=FILE_BODY)

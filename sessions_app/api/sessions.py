@@ -20,6 +20,7 @@ class SessionOut(Schema):
     project: str
     harness: str
     format: str
+    imported: bool
     model: str
     window: int | None
     window_number: int

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     """Why a pin or record is left out."""
 
     OFF = "off"
+    IMPORTED = "imported"
     PIN_COUNT = "pin_count"
     RECORD_COUNT = "record_count"
     BUDGET = "budget"

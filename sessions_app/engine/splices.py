@@ -1,9 +1,9 @@
 """The difference between two lists of nodes, as ranges to replace."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .nodes import Node, total_tokens
+from .nodes import Node, ids, pack, total_tokens
 
 
 class Splice(NamedTuple):
@@ -39,3 +39,17 @@ def cache_cost(sent: Sequence[Node], new: Sequence[Node]) -> int:
         return 0
     cached = {node.item for node in sent[same:]}
     return total_tokens(node for node in new[same:] if node.item in cached)
+
+
+class Mark:
+    """Remembers a list that will either grow in place or be replaced."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes, self.length = nodes, len(nodes)
+
+    def changes(self, now: list[Node]) -> list[list[Any]]:
+        if now is self.nodes:
+            splices = [Splice(self.length, self.length, now[self.length :])]
+        else:
+            splices = diff(self.nodes[: self.length], now)
+        return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]

@@ -21,7 +21,16 @@ MEDIA_BLOCKS = (
 HARNESS_TEXT = re.compile(
     r"\s*(?:# AGENTS\.md instructions|Base directory for this skill: |\[Request interrupted by user"
     r"|<(system-reminder|environment_context|turn_aborted|skill"
-    r"|local-command-stdout|local-command-caveat|bash-stdout)>(?:(?!</\1>).)*</\1>\s*\Z)",
+    r"|local-command-stdout|local-command-stderr|local-command-caveat|task-notification"
+    r"|ide_opened_file|ide_selection|user_instructions|bash-stdout|bash-stderr)>"
+    r"(?:(?!</\1>).)*</\1>(?:<bash-stderr>.*</bash-stderr>)?\s*\Z)",
+    re.DOTALL,
+)
+# How Claude Code writes down a slash command. Its own commands have their name first.
+COMMAND = re.compile(
+    r"(?P<custom><command-message>[^<]*</command-message>\s*)?<command-name>(?P<name>[^<]*)"
+    r"</command-name>\s*(?:<command-message>[^<]*</command-message>\s*)?"
+    r"(?:<command-args>(?P<args>.*)</command-args>\s*)?\Z",
     re.DOTALL,
 )
 
@@ -166,8 +175,10 @@ def content_of(role: str, parts: Iterable[Part], *, joins: bool = False) -> Cont
 
 
 def _set_apart_harness_text(part: Part) -> Part:
-    return (
-        Part("context", part.text)
-        if part.type == "text" and HARNESS_TEXT.match(part.text)
-        else part
-    )
+    if part.type != "text":
+        return part
+    command = COMMAND.match(part.text)
+    if command and (command["custom"] or command["args"]):
+        typed = f"{command['name']} {command['args'] or ''}".strip()
+        return Part("text", typed, opaque_tokens=tokens.of_text(part.text))
+    return Part("context", part.text) if command or HARNESS_TEXT.match(part.text) else part

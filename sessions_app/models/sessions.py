@@ -25,6 +25,10 @@ class Session(models.Model):
     window = models.PositiveIntegerField(null=True)
     compacts_at = models.PositiveIntegerField(null=True)
     forked_from = models.CharField(max_length=200, blank=True)
+    origin = models.CharField(
+        max_length=64, blank=True, db_index=True, help_text="The transcript that it came from."
+    )
+    imported_to = models.PositiveIntegerField(default=0, help_text="The last import's last item.")
     settings = models.JSONField(default=dict)
     tool_set = models.CharField(max_length=20, default="core")
     created = models.DateTimeField(default=timezone.now)
@@ -57,6 +61,10 @@ class Session(models.Model):
 
     def __str__(self) -> str:
         return self.title or self.key
+
+    @property
+    def imported(self) -> bool:
+        return bool(self.origin)
 
 
 class Message(models.Model):

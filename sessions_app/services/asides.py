@@ -72,6 +72,7 @@ def settle_notice(state: State, *, window: int) -> bool:
     """Add the notice that is due, if it can go behind everything that is cached."""
     settings, session = state.settings, state.session
     wanted = settings.budget_notices and settings.autopilot in ("guard", "saver")
+    wanted = wanted and not session.imported
     spent = budget_of(state) if wanted and settings.hands_off(session.model) else None
     if spent is None or spent.level <= session.noticed:
         return False

@@ -40,6 +40,8 @@ def rounds(state: State, *, overflowed: bool) -> Iterator[None]:
 def trigger(state: State) -> int | None:
     """The size of request at which the autopilot opens a new window."""
     settings, limit = state.settings, state.settings.limit(state.session)
+    if state.session.imported:
+        return None
     if settings.autopilot == "manual" or not settings.hands_off(state.session.model):
         return None
     if settings.autopilot != "sliding":

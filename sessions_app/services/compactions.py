@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from sessions_app.engine import extract
 from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unfold
-from sessions_app.engine.parts import Kind
-from sessions_app.models import Edit, Injection, Writer
+from sessions_app.engine.parts import Content, Kind
+from sessions_app.models import Edit, Injection, Session, Writer
 
 from . import pieces
 from .history import Arrival
@@ -29,27 +29,32 @@ def adopt(state: State, arrival: Arrival) -> bool:
         shown = enumerate(state.view.nodes, 1)
         hidden = {at: n for at, n in shown if (n.covers or [n.id])[0] in covered}
         before, size = size, size - total_tokens(hidden.values()) + node.tokens
-        state.session.edits.create(
-            group=group,
-            action=Edit.Action.FOLD if node.kind is Kind.SUMMARY else Edit.Action.TRIM,
-            status=Edit.Status.DONE,
-            source=Edit.Source.HARNESS,
-            actor=state.session.harness,
-            items=pack(items),
-            first_position=min(hidden, default=0),
-            last_position=max(hidden, default=0),
-            summary=extract.without_heading(messages[node].text),
-            writer=Writer.HARNESS,
-            node=node.id,
-            in_force=True,
-            tokens_before=state.meter.correct(before),
-            tokens_after=state.meter.correct(size),
-            finished=timezone.now(),
-        )
         node.covers, node.imposed = items, True
+        edit = edit_for(state.session, node, messages[node], group=group)
+        edit.first_position, edit.last_position = min(hidden, default=0), max(hidden, default=0)
+        edit.tokens_before, edit.tokens_after = map(state.meter.correct, (before, size))
+        edit.save()
         state.edits.append(node)
     _release_swallowed_blocks(state, arrival)
     return True
+
+
+def edit_for(session: Session, node: Node, content: Content, *, group: int) -> Edit:
+    """The audit's line for a stand-in, still without its positions and figures."""
+    return Edit(
+        session=session,
+        group=group,
+        action=Edit.Action.FOLD if node.kind is Kind.SUMMARY else Edit.Action.TRIM,
+        status=Edit.Status.DONE,
+        source=Edit.Source.HARNESS,
+        actor=session.harness,
+        items=pack(node.covers),
+        summary=extract.without_heading(content.text),
+        writer=Writer.HARNESS,
+        node=node.id,
+        in_force=True,
+        finished=timezone.now(),
+    )
 
 
 def _release_swallowed_blocks(state: State, arrival: Arrival) -> None:

@@ -1,12 +1,14 @@
 """Transactions, and what follows from them."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import F, QuerySet
+from django.dispatch import Signal
 
 from sessions_app.models import Injection, Session
 
@@ -14,12 +16,37 @@ from . import live
 
 # SQLite has one writer, and threads that queue here wait far less than in its busy loop.
 _lock = threading.RLock()
+# The imported sessions that this thread's open transaction has changed.
+_changed_imports: ContextVar[dict[int, Session] | None] = ContextVar("imports", default=None)
+
+import_changed = Signal()
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    with _lock, transaction.atomic():
+    with _then_land_imports(), _lock, transaction.atomic():
         yield
+
+
+@contextmanager
+def _then_land_imports() -> Iterator[None]:
+    """Not on commit: the lock is still held then, and a session's own must be taken before it."""
+    if _changed_imports.get() is not None:
+        yield
+        return
+    imports: dict[int, Session] = {}
+    token = _changed_imports.set(imports)
+    try:
+        yield
+    finally:
+        _changed_imports.reset(token)
+    for session in imports.values():
+        import_changed.send(Session, session=session)
+
+
+def _land_afterwards(sessions: Iterable[Session]) -> None:
+    if (imports := _changed_imports.get()) is not None:
+        imports.update((session.pk, session) for session in sessions if session.imported)
 
 
 def announce(owner_id: int, key: str | None = None) -> None:
@@ -29,12 +56,18 @@ def announce(owner_id: int, key: str | None = None) -> None:
 def changed(session: Session, *, rewrite: bool = False) -> None:
     """Make the next step plan anew. `rewrite`: the person acted on what is injected."""
     _flag(Session.objects.filter(pk=session.pk), rewrite=rewrite)
+    _land_afterwards([session])
     announce(session.owner_id, session.key)
 
 
 def changed_everywhere(owner_id: int) -> None:
     """The person acted on a pin or a global setting."""
-    _flag(Session.objects.filter(owner_id=owner_id), rewrite=True)
+    sessions = Session.objects.filter(owner_id=owner_id)
+    # An imported session shows what its model saw, until the person injects into it.
+    untouched = sessions.exclude(origin="").filter(injection__blocks=[])
+    _flag(untouched, rewrite=False)
+    _flag(others := sessions.exclude(pk__in=untouched), rewrite=True)
+    _land_afterwards(others.exclude(origin=""))
     announce(owner_id)
 
 
@@ -47,7 +80,7 @@ def _flag(sessions: QuerySet[Session], *, rewrite: bool) -> None:
 @contextmanager
 def erasing() -> Iterator[None]:
     """A transaction whose deleted rows leave no trace in the database's files."""
-    with _lock, connection.cursor() as cursor:
+    with _then_land_imports(), _lock, connection.cursor() as cursor:
         cursor.execute("PRAGMA secure_delete = ON")
         with transaction.atomic():
             yield

@@ -104,7 +104,8 @@ def queue(
         for edit, asked in zip(edits, jobs, strict=True):
             summaries.ask_for_edit(state, edit, asked)
         db.changed(session)
-        return edits
+    # In an imported session they have landed by now.
+    return list(session.edits.filter(group=edits[0].group)) if session.imported else edits
 
 
 def oldest_useful(session: Session) -> tuple[int, int]:

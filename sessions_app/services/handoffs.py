@@ -90,6 +90,16 @@ def preview(session: Session) -> Preview:
     return Preview(found.handoff.text, **pieces.effect(state, found.pieces))
 
 
+def for_new_chat(state: State) -> str:
+    """The whole view handed over, the newest request too, to a model that has none of our tools."""
+    nodes = [node for node in state.view.nodes if node.kind not in (Kind.SYSTEM, Kind.INJECTION)]
+    facts = _facts(state, quotes_newest=True)._replace(directory=[])
+    most = state.settings.handoff_max_chars
+    summary = _chronicle(state, log.entries(state.session, nodes))
+    opening = "This is a handoff from an earlier chat. Carry on with the task from here."
+    return handoff.write(opening, facts.sections(), summary, most_chars=most, most_tokens=most).text
+
+
 def queue(state: State, found: Plan, terms: Terms) -> None:
     window = found.window
     source = (
@@ -158,7 +168,7 @@ def _requests(state: State, nodes: Sequence[Node], *, most: int) -> list[Entry]:
     return log.entries(state.session, asked[-most:])
 
 
-def _facts(state: State) -> Facts:
+def _facts(state: State, *, quotes_newest: bool = False) -> Facts:
     session, branch = state.session, state.branch
     planning = [n for n in branch if any(tasks.tool_key(name) in tasks.TOOLS for name in n.tools)]
     calls = [
@@ -170,7 +180,7 @@ def _facts(state: State) -> Facts:
         for entry in log.entries(session, asked[:1] + asked[1:][-handoff.INSTRUCTIONS - 1 :])
     ]
     # The newest request stays in the view, so it is not quoted as well.
-    earlier = quotes[:-1]
+    earlier = quotes if quotes_newest else quotes[:-1]
     stated = tasks.goal(call for _, call in calls)
     set_at = [item for item, call in calls if tasks.tool_key(call.name) in tasks.GOAL_TOOLS]
     kept = session.notes.exclude(path__in=(notes.WORKING, *notes.OURS)).order_by("-updated")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sessions_app.engine.matching import Matcher
 from sessions_app.engine.nodes import Node
@@ -120,15 +121,15 @@ def adopt(state: State, arrival: Arrival) -> None:
         state.append(appended)
 
 
-def set_preamble(state: State, hook: Hook) -> bool:
+def set_preamble(state: State, *, system: Any, tools: Any) -> bool:
     """Log a changed system prompt or tool list. Returns whether there was one."""
     session = state.session
     before = (session.system_item, session.tools_item)
-    if hook.system is not None:
-        message = {"role": "system", "content": hook.system}
-        session.system_item = _apart(state, message, Kind.SYSTEM) if hook.system else 0
-    if hook.tools is not None:
-        session.tools_item = _apart(state, {"tools": hook.tools}, Kind.TOOLS) if hook.tools else 0
+    if system is not None:
+        message = {"role": "system", "content": system}
+        session.system_item = _apart(state, message, Kind.SYSTEM) if system else 0
+    if tools is not None:
+        session.tools_item = _apart(state, {"tools": tools}, Kind.TOOLS) if tools else 0
     return before != (session.system_item, session.tools_item)
 
 

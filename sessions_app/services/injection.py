@@ -22,6 +22,7 @@ from .state import State
 LONGEST_TEXT = 100_000
 WHY = {
     Reason.OFF: gettext_lazy("Injection is off for this session."),
+    Reason.IMPORTED: gettext_lazy("An imported session has no injection until you change one."),
     Reason.PIN_COUNT: gettext_lazy("Past the number of pins to inject."),
     Reason.RECORD_COUNT: gettext_lazy("Past the number of records to inject."),
     Reason.BUDGET: gettext_lazy("No room left in the character budget."),
@@ -114,6 +115,9 @@ def _plan(state: State, stored: Injection, *, uncached: Sequence[Node] = ()) -> 
         off = {candidate.record: Reason.OFF for candidate in pins + records}
         return Plan(Composition("", limits, left_out=off), pins + records, [], [])
     composition = injection.compose(stored.text.strip(), pins, records, limits)
+    if state.session.imported and not (stored.stale or state.blocks):
+        unasked = {candidate.record: Reason.IMPORTED for candidate in pins + records}
+        return Plan(Composition("", limits, left_out=unasked), pins + records, [], [])
     kept = [block for block in state.blocks if state.log.nodes[block.node] in state.view.nodes]
     placed = [line for block in kept for line in block.lines]
     rewrite = (

@@ -21,7 +21,7 @@ from .state import State
 
 def land(state: State, *, overflowed: bool = False) -> float:
     """Returns how many seconds the hook should go on asking for; 0 when the view is ready."""
-    managed = state.settings.enabled
+    managed = state.settings.enabled or state.session.imported
     if managed and state.check_edits and (pending := _land_queue(state)):
         return pending
     if state.check_injection:

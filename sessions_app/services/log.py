@@ -24,8 +24,11 @@ KINDS = {kind.value: kind for kind in Kind}
 
 
 def dump(value: Any) -> str:
-    # A lone surrogate cannot be stored as UTF-8; its backslash form is valid JSON for it.
-    text = _encode(value)
+    return encodable(_encode(value))
+
+
+def encodable(text: str) -> str:
+    """A lone surrogate cannot be stored as UTF-8; its backslash form is valid JSON for it."""
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -37,9 +40,17 @@ class New(NamedTuple):
     content: Content
 
 
-def describe(session: Session, message: Json, *, item: int, digest: int, follows: int = 0) -> New:
+def describe(
+    session: Session,
+    message: Json,
+    *,
+    item: int,
+    digest: int,
+    follows: int = 0,
+    content: Content | None = None,
+) -> New:
     form = FORMATS[session.format]
-    content = read(session, message)
+    content = content or read(session, message)
     node = Node(item, content.kind, tokens.of_message(content.parts), digest, follows)
     if calls := content.of("call"):
         node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
@@ -63,7 +74,11 @@ def read(session: Session, message: Json) -> Content:
 
 
 def store(session: Session, new: Iterable[New], *, written: bool = False) -> None:
-    rows = [
+    sql.insert(Message, rows(session, new, written=written))
+
+
+def rows(session: Session, new: Iterable[New], *, written: bool = False) -> list[dict[str, Any]]:
+    return [
         {
             "session_id": session.pk,
             "item": node.id,
@@ -78,7 +93,6 @@ def store(session: Session, new: Iterable[New], *, written: bool = False) -> Non
         }
         for node, message, content in new
     ]
-    sql.insert(Message, rows)
 
 
 def _shape(node: Node) -> str:

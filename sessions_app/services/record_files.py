@@ -27,6 +27,7 @@ from sessions_app.models import Pin, Record, Session, Writer
 
 from . import db, records
 from . import state as states
+from .downloads import File
 from .errors import RefusedError
 from .options import LONGEST_RECORD
 from .state import State
@@ -60,13 +61,6 @@ class Saved(BaseModel):
     source: Source | None = None
     start_seq: int | None = Field(None, alias="startSeq")
     end_seq: int | None = Field(None, alias="endSeq")
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    content_type: str
-    content: str
 
 
 @dataclass(frozen=True)

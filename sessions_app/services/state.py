@@ -73,6 +73,14 @@ class State:
                 return nodes[: position + 1]
         return []
 
+    def empty_view(self) -> View:
+        """It has counted the system prompt and the tools."""
+        view = View(binds=FORMATS[self.session.format].binds_reasoning(self.session.model))
+        view.tokens = total_tokens(self.preamble)
+        for node in self.preamble:
+            view.prefix = roll(view.prefix, node)
+        return view
+
     def render(
         self,
         *,
@@ -80,16 +88,11 @@ class State:
         layout: Layout | None = None,
     ) -> View:
         """The view under these edits, by default those in force."""
-        form = FORMATS[self.session.format]
-        start = View(binds=form.binds_reasoning(self.session.model))
-        start.tokens = total_tokens(self.preamble)
-        for node in self.preamble:
-            start.prefix = roll(start.prefix, node)
         return (layout or Layout(self.branch)).render(
             self.edits if edits is None else edits,
             self.blocks + self.asides,
             self.log.nodes,
-            start,
+            self.empty_view(),
         )
 
     def refresh(self, layout: Layout | None = None) -> None:

@@ -1,5 +1,7 @@
 """A step: store what is new, land the queue, inject, and answer with splices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
@@ -8,9 +10,9 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from sessions_app.engine import pairing
-from sessions_app.engine.nodes import Node, ids, pack, total_tokens
+from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.splices import Splice, diff
+from sessions_app.engine.splices import Mark, Splice
 from sessions_app.formats import Json, usage
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step, sql
@@ -30,6 +32,7 @@ from . import (
 )
 from . import state as states
 from .errors import ConflictError, DisplacedError, ResyncError
+from .imports import identity
 from .protocol import Answer, Hook
 from .state import State
 
@@ -40,6 +43,10 @@ ABANDONED_AFTER = timedelta(minutes=10)
 def step(owner: User, key: str, hook: Hook) -> Answer:
     with states.locked(owner.pk, key):
         state = states.find(owner.pk, key)
+        if state and state.session.imported:
+            identity.make_way(state.session)
+            states.forget(state.session.pk)
+            state = None
         _admit(state.session if state else None, hook)
         if state:
             return _attempt(state, hook)
@@ -64,11 +71,29 @@ def _admit(session: Session | None, hook: Hook) -> None:
         raise ResyncError("The server is at another revision; send the whole history.")
 
 
+def step_alone(session: Session) -> None:
+    """Land and confirm the queue of a session that has no harness."""
+    with states.opened(session) as state, _changing(state):
+        stored, was_view = vars(state.session).copy(), Mark(state.view.nodes)
+        landing.land(state)
+        if state.unconfirmed:
+            landing.confirm(state)
+        view = was_view.changes(state.view.nodes)
+        step = {"sent": False, "rewrote": bool(view), "history": [], "view": view, "usage": None}
+        _save(state, step, stored)
+
+
 def _attempt(state: State, hook: Hook) -> Answer:
+    with _changing(state):
+        return _step(state, hook)
+
+
+@contextmanager
+def _changing(state: State) -> Iterator[None]:
     session_pk = state.session.pk
     try:
         with db.writing():
-            return _step(state, hook)
+            yield
     except BaseException:
         # The transaction is rolled back, and the copy in memory must not outlive it.
         states.forget(session_pk)
@@ -119,7 +144,8 @@ def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
         setattr(session, name, value)
     if session.forked_from != forked_from:
         notes.copy(source=session.forked_from, to=session)
-    reshaped = history.set_preamble(state, hook) or session.model != model
+    reshaped = history.set_preamble(state, system=hook.system, tools=hook.tools)
+    reshaped |= session.model != model
     arrival = history.read(state, hook)
     history.store(state, arrival, prefix=state.render().prefix if first else prefix)
     if compactions.adopt(state, arrival) or reshaped:
@@ -147,27 +173,14 @@ def _measure(state: State, figures: Json) -> Json | None:
     start = pairing.newest(nodes, Kind.ASSISTANT)
     if reported is None or start is None or nodes[start].item == state.meter.reply:
         return None
-    reply = nodes[start].item
+    reply, stop = nodes[start].item, start + 1
     while start and nodes[start].joins and nodes[start - 1].joins:
         start -= 1
     estimated = state.view.tokens - total_tokens(nodes[start:])
-    meter = state.meter.measure(reply=reply, reported=reported.prompt, estimated=estimated)
+    answered = total_tokens(nodes[start:stop])
+    meter = state.meter.measure(reported, reply=reply, estimated=estimated, answered=answered)
     state.session.meter = asdict(meter)
     return asdict(reported) | {"estimated": estimated}
-
-
-class Mark:
-    """Remembers a list that will either grow in place or be replaced."""
-
-    def __init__(self, nodes: list[Node]) -> None:
-        self.nodes, self.length = nodes, len(nodes)
-
-    def changes(self, now: list[Node]) -> list[list[Any]]:
-        if now is self.nodes:
-            splices = [Splice(self.length, self.length, now[self.length :])]
-        else:
-            splices = diff(self.nodes[: self.length], now)
-        return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]
 
 
 def _save(state: State, step: dict[str, Any], stored: dict[str, Any]) -> None:
@@ -178,8 +191,8 @@ def _save(state: State, step: dict[str, Any], stored: dict[str, Any]) -> None:
         copied = ("revision", "tokens", "system_item", "tools_item")
         step |= {name: getattr(session, name) for name in copied}
         sql.insert(Step, [step | {"session_id": session.pk, "at": now}])
-    session.last_seen = now
-    if not sql.update_session(session.pk, _changed(session, stored) | {"last_seen": now}):
+    seen = session.last_seen = session.last_seen if session.imported else now
+    if not sql.update_session(session.pk, _changed(session, stored) | {"last_seen": seen}):
         raise ResyncError("This session has been deleted; send the whole history.")
     db.announce(session.owner_id, session.key)
 

@@ -1,15 +1,16 @@
 """The automatic record of each turn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from django.utils import timezone
 
 from sessions_app.engine import extract
-from sessions_app.engine.nodes import Node, ids, pack
-from sessions_app.engine.parts import Kind
+from sessions_app.engine.nodes import Entry, Node, ids, pack
+from sessions_app.engine.parts import Content, Kind
 from sessions_app.models import Record, Writer, sql
 
-from . import log, summaries
+from . import db, log, summaries
 from .state import State
 
 
@@ -23,13 +24,29 @@ def record(state: State, *, arrived: Sequence[Node], ended: bool) -> None:
         return
     for turn in turns:
         # A long history that is new to us must not set off hundreds of model calls.
-        _record(state, turn, summarize=turn is turns[-1])
+        entries = log.entries(state.session, turn)
+        made = _record(state, entries, _texts(state, entries), at=timezone.now())
+        if made and turn is turns[-1] and not made.chosen:
+            summaries.ask_for_record(state, made, entries)
     if turns:
         sql.cap_records(state.session.pk, state.settings.max_records_per_session)
         state.check_injection |= not state.injection_full
 
 
-def _unrecorded(state: State, *, ended: bool) -> list[list[Node]]:
+def record_imported(state: State, said: Mapping[Node, tuple[Content, datetime | None]]) -> None:
+    """Each is an extract: to import a file is not to agree that a model may be sent it."""
+    if state.session.parent:
+        return
+    for turn in _unrecorded(state, ended=True, grown=True):
+        entries = [Entry(node, said[node][0]) for node in turn]
+        texts = _texts(state, entries)
+        with db.writing():
+            _record(state, entries, texts, at=said[turn[-1]][1] or timezone.now())
+            sql.cap_records(state.session.pk, state.settings.max_records_per_session)
+
+
+def _unrecorded(state: State, *, ended: bool, grown: bool = False) -> list[list[Node]]:
+    """`grown`: the last turn with a record may have been recorded before its end."""
     turns: list[list[Node]] = []
     branch, stop = state.branch, len(state.branch)
     for start in reversed(range(stop)):
@@ -37,7 +54,7 @@ def _unrecorded(state: State, *, ended: bool) -> list[list[Node]]:
             continue
         newest = stop == len(branch)
         recorded = branch[start].id <= state.session.recorded
-        if ended if newest else not recorded:
+        if ended if newest else grown or not recorded:
             turns.append(branch[start:stop])
         if recorded or len(turns) == state.settings.max_records_per_session:
             break
@@ -45,23 +62,25 @@ def _unrecorded(state: State, *, ended: bool) -> list[list[Node]]:
     return turns[::-1]
 
 
-def _record(state: State, turn: list[Node], *, summarize: bool) -> None:
-    session, settings = state.session, state.settings
-    entries = log.entries(session, turn)
-    summary, description = extract.of_turn(
-        entries,
-        summary=settings.max_summary_chars,
-        description=settings.max_description_chars,
+def _texts(state: State, entries: list[Entry]) -> tuple[str, str]:
+    settings = state.settings
+    return extract.of_turn(
+        entries, summary=settings.max_summary_chars, description=settings.max_description_chars
     )
+
+
+def _record(
+    state: State, entries: list[Entry], texts: tuple[str, str], *, at: datetime
+) -> Record | None:
+    turn, (summary, description) = [entry.node for entry in entries], texts
     record = _slot(state, turn, summary=summary, description=description)
     if record is None:
-        return
-    record.turn, record.items, record.created = turn[0].id, pack(ids(turn)), timezone.now()
+        return None
+    record.turn, record.items, record.created = turn[0].id, pack(ids(turn)), at
     if not record.chosen:
         record.summary, record.description, record.writer = summary, description, Writer.EXTRACT
     record.save()
-    if summarize and not record.chosen:
-        summaries.ask_for_record(state, record, entries)
+    return record
 
 
 def _slot(state: State, turn: list[Node], **text: str) -> Record | None:

@@ -39,7 +39,9 @@ def request(session: Session, trigger: Window.Trigger) -> Window:
     """Ask for a handoff at the next step. Asking twice gets one."""
     with db.writing():
         db.changed(session)
-        return requested(session).first() or session.windows.create(trigger=trigger)
+        window = requested(session).first() or session.windows.create(trigger=trigger)
+    # In an imported session it has opened by now.
+    return session.windows.get(pk=window.pk) if session.imported else window
 
 
 def withdraw(session: Session) -> None:

@@ -65,7 +65,9 @@ def queue(request: HttpRequest, session: Session) -> HttpResponse:
         folds.queue(session, **asked, actor=ACTOR, source=source)
     except RefusedError as error:
         return rejected(request, "folds/_figures.html", {"session": session}, error)
-    return changed(_("Fold queued. It applies at the next step."))
+    return changed(
+        _("Folded.") if session.imported else _("Fold queued. It applies at the next step.")
+    )
 
 
 @view("GET")
@@ -108,4 +110,6 @@ def undo(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
         folds.undo(folds.get(session, edit_id), force=flag(request.POST, "force"))
     except OverflowWarningError as warning:
         return render(request, "folds/_overflow.html", {"warning": str(warning)})
-    return changed(_("Undone. The messages return at the next step."))
+    return changed(
+        _("Undone.") if session.imported else _("Undone. The messages return at the next step.")
+    )

@@ -28,7 +28,7 @@ def render_tab(request: HttpRequest, session: Session, tab: str, context: Contex
         "session": session,
         "parent": lineage[1] if len(lineage) > 1 else None,
         "family": family,
-        "is_off": not settings.of_session(session).enabled,
+        "is_off": not (session.imported or settings.of_session(session).enabled),
         "tab": tab,
         "meter": conversation.meter(session),
         "record_count": session.records.count(),

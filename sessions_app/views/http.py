@@ -18,6 +18,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
 
 from sessions_app.access import refusals
+from sessions_app.models import Session
 from sessions_app.services import sessions
 from sessions_app.services.errors import NotFoundError, RefusedError
 
@@ -85,9 +86,21 @@ def changed(message: str = "") -> HttpResponse:
     return response
 
 
+def saved(session: Session | None) -> HttpResponse:
+    at_once = session and session.imported
+    return changed(_("Saved.") if at_once else _("Saved. It applies at the next step."))
+
+
 def rejected(
     request: HttpRequest, template: str, context: Context, error: RefusedError
 ) -> HttpResponse:
     """The form again, with each message beside its field."""
     problems = {"errors": error.fields, "problem": str(error)}
     return render(request, template, context | problems, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+
+
+def uploaded(request: HttpRequest) -> bytes:
+    file = request.FILES.get("file")
+    if file is None:
+        raise RefusedError(_("Choose a file."))
+    return file.read()

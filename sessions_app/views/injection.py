@@ -8,7 +8,7 @@ from sessions_app.services import injection
 from sessions_app.services.errors import InvalidFieldsError, RefusedError
 
 from .frame import render_tab
-from .http import changed, owner, rejected, view
+from .http import owner, rejected, saved, view
 from .settings import SettingsForm
 
 
@@ -29,4 +29,4 @@ def save_text(request: HttpRequest, session: Session) -> HttpResponse:
         injection.set_text(session, text)
     except InvalidFieldsError as error:
         return rejected(request, "injection/_text.html", {"session": session, "text": text}, error)
-    return changed(_("Saved. It applies at the next step."))
+    return saved(session)

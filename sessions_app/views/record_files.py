@@ -2,22 +2,19 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session
 from sessions_app.services import record_files
+from sessions_app.services.downloads import attachment
 from sessions_app.services.errors import RefusedError
 
-from .http import changed, rejected, view
+from .http import changed, rejected, uploaded, view
 
 
 @view("GET")
 def download(request: HttpRequest, session: Session, extension: str) -> HttpResponse:
-    file = record_files.export(session, extension)
-    disposition = content_disposition_header(as_attachment=True, filename=file.name)
-    headers = {"Content-Disposition": disposition}
-    return HttpResponse(file.content, file.content_type, headers=headers)
+    return attachment(record_files.export(session, extension))
 
 
 @view("GET", "POST")
@@ -25,15 +22,8 @@ def upload(request: HttpRequest, session: Session) -> HttpResponse:
     if request.method == "GET":
         return render(request, "records/_import.html", {"session": session})
     try:
-        result = record_files.import_file(session, _content(request))
+        result = record_files.import_file(session, uploaded(request))
     except RefusedError as error:
         return rejected(request, "records/_import.html", {"session": session}, error)
     message = _("Imported: {r.imported}. Pinned among them: {r.pinned}. Already here: {r.skipped}.")
     return changed(message.format(r=result))
-
-
-def _content(request: HttpRequest) -> bytes:
-    file = request.FILES.get("file")
-    if file is None:
-        raise RefusedError(_("Choose a file."))
-    return file.read()

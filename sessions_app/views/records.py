@@ -80,7 +80,8 @@ def delete(request: HttpRequest, session: Session, record_id: int) -> HttpRespon
         return render(request, "records/_delete.html", context | _fold_offer(session, found))
     if flag(request.POST, "fold"):
         records.delete_and_fold(session, record, actor=ACTOR)
-        return changed(_("Record deleted. Its fold applies at the next step."))
+        later = _("Record deleted. Its fold applies at the next step.")
+        return changed(_("Record deleted, and its messages folded.") if session.imported else later)
     records.delete(record)
     return changed(_("Record deleted."))
 

@@ -9,6 +9,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from sessions_app.models import Session
 from sessions_app.services import demo, families, records, sessions
 
+from . import imports
 from .adapters import ADAPTERS
 from .frame import render_page
 from .http import owner, view
@@ -37,6 +38,7 @@ def connect(request: HttpRequest) -> HttpResponse:
     begun = sessions.of_owner(owner(request)).filter(key=demo.KEY).first()
     context = {
         "demo_session": begun,
+        "found": imports.offer(),
         "harnesses": sessions.harnesses(owner(request)),
         "adapters": ADAPTERS,
     }

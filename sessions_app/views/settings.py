@@ -23,7 +23,7 @@ from sessions_app.services.options import (
 )
 
 from .frame import render_page
-from .http import changed, flag, owner, rejected, view
+from .http import changed, flag, owner, rejected, saved, view
 
 # The groups that each of a session's tabs shows. The settings page shows them all.
 TABS: dict[str, tuple[type[Group], ...]] = {
@@ -137,7 +137,7 @@ def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
     except InvalidFieldsError as error:
         form.errors = error.fields
         return rejected(request, "settings/_form.html", {"session": session, "form": form}, error)
-    return changed(_("Saved. It applies at the next step."))
+    return saved(session)
 
 
 @view("POST")

@@ -6,6 +6,7 @@ from . import (
     conversation,
     demo,
     folds,
+    imports,
     injection,
     pins,
     record_files,
@@ -39,6 +40,14 @@ fold_patterns = [
     path("<int:edit_id>/undo/", folds.undo, name="undo-fold"),
 ]
 
+export_patterns = [
+    path("openai.json", imports.download, {"target": "openai-chat"}, name="export-openai"),
+    path("anthropic.json", imports.download, {"target": "anthropic"}, name="export-anthropic"),
+    path("view.md", imports.download, {"target": "md"}, name="export-markdown"),
+    path("handoff.md", imports.download, {"target": "handoff"}, name="export-handoff"),
+    path("handoff/", imports.handoff, name="show-handoff"),
+]
+
 session_patterns: list[URLPattern | URLResolver] = [
     path("", records.tab, name="session"),
     path("delete/", sessions.delete, name="delete-session"),
@@ -49,6 +58,7 @@ session_patterns: list[URLPattern | URLResolver] = [
     path("message/<int:item>/parts/", conversation.parts, name="message-parts"),
     path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
     path("folds/", include(fold_patterns)),
+    path("export/", include(export_patterns)),
     path("injection/", injection.tab, name="injection"),
     path("injection/text/", injection.save_text, name="save-text"),
     path("settings/", settings.save, name="save-settings"),
@@ -62,6 +72,8 @@ session_patterns: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", sessions.home, name="home"),
     path("connect/", sessions.connect, name="connect"),
+    path("import/", imports.page, name="import"),
+    path("import/file/", imports.bring, name="import-file"),
     path("demo/", demo.start, name="start-demo"),
     path("pins/", pins.listing, name="pins"),
     path("pins/<int:record_id>/unpin/", pins.unpin, name="unpin"),

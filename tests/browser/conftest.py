@@ -40,8 +40,8 @@ def server(shared_server, monkeypatch):
     api = shared_server.api
     api("DELETE", "/records?pins=true")
     api("PATCH", "/settings", dict.fromkeys(api("GET", "/settings")))
-    for session in api("GET", "/sessions")["items"]:
-        api("DELETE", f"/sessions/{session['id']}")
+    while left := api("GET", "/sessions")["items"]:  # A session takes its subagents with it.
+        api("DELETE", f"/sessions/{left[0]['id']}")
 
 
 @pytest.fixture

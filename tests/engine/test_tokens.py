@@ -8,9 +8,29 @@ from sessions_app.formats import FORMATS, usage
 def test_the_meter_learns_overhead_and_scale():
     meter = Meter()
     for step in range(1, 20):
-        meter = meter.measure(reply=step, estimated=step * 1000, reported=9000 + step * 1300)
+        meter = meter.measure(
+            Usage(9000 + step * 1300), reply=step, estimated=step * 1000, answered=50
+        )
     assert meter.correct(25_000) == pytest.approx(9000 + 25 * 1300, rel=0.005)
     assert meter.correct(1000) == pytest.approx(9000 + 1300, rel=0.02)
+
+
+@pytest.mark.parametrize("carried", [True, False])
+def test_the_meter_learns_whether_hidden_reasoning_stays_in_the_prompt(carried):
+    meter, prompt = Meter(), 5000
+    for step, hidden in enumerate([900, 50, 2000, 300, 4000], 1):
+        reported = Usage(prompt, output=100 + hidden)
+        meter = meter.measure(reported, reply=step, estimated=step * 1000, answered=100)
+        prompt += 1000 + hidden * carried
+    assert meter.correct(6000) == pytest.approx(prompt, rel=0.005)
+
+
+def test_a_cut_keeps_the_overhead_that_the_first_request_showed():
+    meter = Meter()
+    # The harness dropped something unseen before the last request.
+    for step, (estimated, prompt) in enumerate([(100, 20_000), (50_100, 95_000), (60_100, 80_000)]):
+        meter = meter.measure(Usage(prompt), reply=step, estimated=estimated, answered=10)
+    assert meter.correct(2100) == pytest.approx(22_000, rel=0.05)
 
 
 def test_an_image_is_not_priced_by_its_bytes():

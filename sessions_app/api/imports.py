@@ -1,0 +1,77 @@
+"""Bringing saved sessions in, and taking a view out."""
+
+from datetime import datetime
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Query, Router, Schema
+
+from sessions_app.services import exports
+from sessions_app.services.downloads import attachment
+from sessions_app.services.imports import files, folders
+
+from .common import Body, Listing, Paging, owner, session_of
+
+router = Router(tags=["import and export"])
+BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+class SkippedLineOut(Schema):
+    line: int
+    reason: str
+
+
+class ImportedSessionOut(Schema):
+    id: str
+    format: str = Field(description="The kind of file.")
+    title: str
+    parent: str
+    messages: int = Field(description="In the file, compacted and abandoned ones too.")
+    tool_calls: int
+    added: int = Field(description="Messages that no earlier import had brought.")
+    skipped: int
+    skipped_lines: list[SkippedLineOut] = Field(description=f"The first {files.LISTED_LINES}.")
+
+
+class FoundOut(Schema):
+    harness: str
+    path: str
+    size: int
+    modified: datetime
+
+
+class Chosen(Body):
+    path: str = Field(description="As `GET /imports/found` lists it.")
+
+
+@router.post(
+    "/imports",
+    response=Listing[ImportedSessionOut],
+    openapi_extra={"requestBody": {"content": BINARY, "required": True}},
+)
+def import_file(request: HttpRequest) -> object:
+    """The body is the file, or a form with one `file`. Its format is told from its content."""
+    upload = request.FILES.get("file") if request.content_type == "multipart/form-data" else None
+    imported = files.import_file(owner(request), upload.read() if upload else request.read())
+    return {"items": imported, "count": len(imported)}
+
+
+@router.get("/imports/found", response=Listing[FoundOut])
+def list_found(request: HttpRequest, paging: Query[Paging]) -> object:
+    """The sessions in the harnesses' usual folders, newest first. None is read."""
+    found = folders.found()
+    return {"items": found[paging.offset :][: paging.limit], "count": len(found)}
+
+
+@router.post("/imports/found", response=Listing[ImportedSessionOut])
+def import_found(request: HttpRequest, body: Chosen) -> object:
+    """Import one of those, with its subagents."""
+    imported = files.import_found(owner(request), body.path)
+    return {"items": imported, "count": len(imported)}
+
+
+@router.get("/sessions/{key}/conversation/export")
+def export_view(
+    request: HttpRequest, key: str, format: exports.Target = "openai-chat"
+) -> HttpResponse:
+    """The current view as a request body, as Markdown, or as a handoff for a new chat."""
+    return attachment(exports.export(session_of(request, key), format))

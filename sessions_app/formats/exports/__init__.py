@@ -1,0 +1,1 @@
+"""A view written out for another program: as a request body, or as Markdown."""

@@ -1,0 +1,1 @@
+"""Saved sessions, brought in from files."""

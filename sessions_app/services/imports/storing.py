@@ -1,0 +1,136 @@
+"""Writing a transcript into its session, in transactions too short to hold up a running agent."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+
+from django.contrib.auth.models import User
+
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.text import clip, gist
+from sessions_app.formats import FORMATS
+from sessions_app.formats.transcripts import Item, Transcript
+from sessions_app.models import Edit, Message, Session, Step, sql
+
+from .. import db, history, log, sessions, turns
+from .. import state as states
+from ..state import State
+from . import identity
+from .timeline import Timeline
+
+PREAMBLE = ("system_item", "tools_item")
+FILLED = (
+    *("title", "model", "window", "harness", "project", "offers_tools", "last_seen", "meter"),
+    *("revision", "length", "tokens", "handed", "recorded", "imported_to", *PREAMBLE),
+)
+BATCH_TOKENS, BATCH_ROWS = 100_000, 500
+
+
+def store(owner: User, transcript: Transcript) -> tuple[Session, int]:
+    """The session, and how many of the transcript's messages were new to it."""
+    digests = [FORMATS[transcript.format].digest(item.message) for item in transcript.items]
+    session = identity.session_for(owner, transcript, digests)
+    with states.opened(session) as state:
+        try:
+            return state.session, _extend(state, transcript, digests)
+        finally:
+            # It was changed ahead of the database, and months of sessions would fill the cache.
+            states.forget(session.pk)
+
+
+def _extend(state: State, transcript: Transcript, digests: Sequence[int]) -> int:
+    logged = _recognise(state, digests)
+    # Rows past this one were left by an import that was cut short.
+    known = state.session.imported_to
+    added = [
+        i for i, node in zip(transcript.items, logged, strict=True) if not node or node.id > known
+    ]
+    if not added:
+        return 0
+    with db.writing():
+        history.set_preamble(state, system=transcript.system, tools=transcript.tools)
+    nodes, new = _describe(state, transcript.items, digests, logged)
+    _name(state.session, transcript, nodes)
+    timeline = Timeline(state, nodes, known=known)
+    timeline.play()
+    for batch in _batches(new):
+        rows = log.rows(state.session, batch)
+        with db.writing():
+            sql.insert(Message, rows)
+    _adopt(state, timeline)
+    turns.record_imported(state, {node: (item.content, item.at) for item, node in nodes.items()})
+    _finish(state, timeline)
+    return sum(not item.derived for item in added)
+
+
+def _recognise(state: State, digests: Sequence[int]) -> list[Node | None]:
+    """Files grow at the end, so the nth copy of a message is the nth that was logged."""
+    logged: defaultdict[int, deque[Node]] = defaultdict(deque)
+    for node in state.log.items:
+        logged[node.digest].append(node)
+    return [logged[digest].popleft() if logged.get(digest) else None for digest in digests]
+
+
+def _describe(
+    state: State, items: Sequence[Item], digests: Sequence[int], logged: Sequence[Node | None]
+) -> tuple[dict[Item, Node], list[log.New]]:
+    nodes, new = {}, []
+    for item, digest, node in zip(items, digests, logged, strict=True):
+        if node is None:
+            number = state.log.last_id + 1
+            new.append(
+                log.describe(
+                    state.session, item.message, item=number, digest=digest, content=item.content
+                )
+            )
+            state.log.add(new[-1].node, written=False)
+        nodes[item] = node or new[-1].node
+    return nodes, new
+
+
+def _name(session: Session, transcript: Transcript, nodes: Mapping[Item, Node]) -> None:
+    spoken = (
+        log.New(node, item.message, item.content)
+        for item, node in nodes.items()
+        if not item.abandoned
+    )
+    session.title = gist(transcript.title, 200) or sessions.title_from(spoken)
+    session.model, session.window = clip(transcript.model, 200), transcript.window
+    session.harness, session.project = transcript.harness, clip(transcript.project, 4096)
+    session.offers_tools = False
+
+
+def _batches(new: Sequence[log.New]) -> Iterator[Sequence[log.New]]:
+    start = size = 0
+    for stop, entry in enumerate(new, 1):
+        size += entry.node.tokens
+        if size >= BATCH_TOKENS or stop - start == BATCH_ROWS or stop == len(new):
+            yield new[start:stop]
+            start, size = stop, 0
+
+
+def _adopt(state: State, timeline: Timeline) -> None:
+    """The person's own edits stay in force wherever their messages still are."""
+    state.edits += [state.log.nodes[edit.node or 0] for edit in timeline.edits]
+    state.session.meter = asdict(timeline.meter)
+    state.replace_history(timeline.history)
+    timeline.step(state.view.nodes, sent=False, tokens=state.tokens)
+
+
+def _finish(state: State, timeline: Timeline) -> None:
+    """Until this commits, the session shows what it showed before."""
+    session = state.session
+    shared = {"session_id": session.pk} | {name: getattr(session, name) for name in PREAMBLE}
+    steps = [
+        step | shared | {"revision": revision}
+        for revision, step in enumerate(timeline.steps, session.revision + 1)
+    ]
+    session.revision += len(steps)
+    session.length, session.tokens = len(state.view.nodes), state.tokens
+    session.handed, session.imported_to = state.branch[-1].id, state.log.last_id
+    session.last_seen = timeline.at
+    with db.writing():
+        sql.insert(Step, steps)
+        Edit.objects.bulk_create(timeline.edits)
+        session.save(update_fields=FILLED)
+        db.announce(session.owner_id, session.key)

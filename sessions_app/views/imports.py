@@ -1,0 +1,63 @@
+"""Importing saved sessions, and exporting a view."""
+
+from collections import Counter
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from sessions_app.formats.transcripts import LARGEST_FILE
+from sessions_app.models import Session
+from sessions_app.services import exports
+from sessions_app.services.downloads import attachment
+from sessions_app.services.errors import RefusedError
+from sessions_app.services.imports import files, folders
+
+from .frame import render_page
+from .http import owner, uploaded, view
+
+PER_PAGE = 50
+
+
+def offer() -> dict[str, int]:
+    """How many sessions each harness has on this computer."""
+    return dict(Counter(file.harness for file in folders.found()))
+
+
+@view("GET")
+def page(request: HttpRequest) -> HttpResponse:
+    query = request.GET.get("q", "")
+    found = [f for f in folders.found() if query.casefold() in f"{f.harness} {f.name}".casefold()]
+    context = {
+        "page": Paginator(found, PER_PAGE).get_page(request.GET.get("page")),
+        "everything": [{"path": file.path, "name": file.name} for file in found],
+        "folders": folders.usual_folders().values(),
+        "query": query,
+        "megabytes": LARGEST_FILE // 2**20,
+    }
+    return render_page(request, "imports/page.html", context)
+
+
+@view("POST")
+def bring(request: HttpRequest) -> HttpResponse:
+    """One file, uploaded or found. A refusal is a line in the list of results like any other."""
+    try:
+        if path := request.POST.get("path"):
+            imported = files.import_found(owner(request), path)
+        else:
+            imported = files.import_file(owner(request), uploaded(request))
+    except RefusedError as error:
+        refusal = {"name": request.POST.get("name"), "problem": str(error)}
+        return render(request, "imports/_results.html", refusal)
+    return render(request, "imports/_results.html", {"imported": imported})
+
+
+@view("GET")
+def download(request: HttpRequest, session: Session, target: exports.Target) -> HttpResponse:
+    return attachment(exports.export(session, target))
+
+
+@view("GET")
+def handoff(request: HttpRequest, session: Session) -> HttpResponse:
+    context = {"session": session, "text": exports.export(session, "handoff").content}
+    return render(request, "imports/_handoff.html", context)

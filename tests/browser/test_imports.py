@@ -1,0 +1,51 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.transcripts import Claude, saved, usual_home
+
+DROP = """files => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+  document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+
+
+@pytest.fixture
+def usual_folders():
+    root = Path(os.environ["CODEX_HOME"]).parent
+    usual_home(root)
+    yield
+    shutil.rmtree(root)
+
+
+def test_a_dropped_file_can_be_opened_folded_and_exported(ui, page):
+    log = saved(Claude().turn("Apple").turn("Banana").turn("Cherry")).decode()
+    page.goto("/")
+    page.evaluate(DROP, [["notes.txt", "Hello"], ["log", log + "{torn"]])
+    results = page.get_by_role("dialog").get_by_role("listitem")
+    expect(results).to_contain_text(["This is not a transcript", "1 line skipped"])
+    results.get_by_role("link", name="Apple").click()
+    ui.press("Compact")
+    ui.press("Fold")
+    expect(ui.toast).to_contain_text("Folded.")
+    expect(page.locator("#rows")).to_contain_text("Summary")
+    ui.press("Export")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Anthropic messages").click()
+    assert "Summary of earlier messages" in download.value.path().read_text("utf-8")
+    ui.press("Export")
+    ui.press("Handoff for a new chat…")
+    expect(page.get_by_role("dialog")).to_contain_text("Cherry")
+
+
+def test_the_first_visit_offers_the_sessions_on_this_computer(ui, page, server, usual_folders):
+    page.goto("/")
+    expect(page.get_by_text("Claude Code · 1")).to_be_visible()
+    page.get_by_role("main").get_by_role("link", name="Import sessions").click()
+    assert server.api("GET", "/sessions")["count"] == 0
+    ui.press("Import all 3")
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(4)
