@@ -7,6 +7,7 @@ from . import (
     conversation,
     demo,
     folds,
+    imports,
     injection,
     pins,
     record_files,
@@ -51,6 +52,14 @@ autopilot_patterns = [
     path("triage/apply/", triage.apply, name="apply-triage"),
 ]
 
+export_patterns = [
+    path("openai.json", imports.download, {"target": "openai-chat"}, name="export-openai"),
+    path("anthropic.json", imports.download, {"target": "anthropic"}, name="export-anthropic"),
+    path("view.md", imports.download, {"target": "md"}, name="export-markdown"),
+    path("handoff.md", imports.download, {"target": "handoff"}, name="export-handoff"),
+    path("handoff/", imports.handoff, name="show-handoff"),
+]
+
 session_patterns: list[URLPattern | URLResolver] = [
     path("", records.tab, name="session"),
     path("delete/", sessions.delete, name="delete-session"),
@@ -62,6 +71,7 @@ session_patterns: list[URLPattern | URLResolver] = [
     path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
     path("folds/", include(fold_patterns)),
     path("autopilot/", include(autopilot_patterns)),
+    path("export/", include(export_patterns)),
     path("injection/", injection.tab, name="injection"),
     path("injection/text/", injection.save_text, name="save-text"),
     path("settings/", settings.save, name="save-settings"),
@@ -75,6 +85,8 @@ session_patterns: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", sessions.home, name="home"),
     path("connect/", sessions.connect, name="connect"),
+    path("import/", imports.page, name="import"),
+    path("import/file/", imports.bring, name="import-file"),
     path("demo/", demo.start, name="start-demo"),
     path("pins/", pins.listing, name="pins"),
     path("pins/<int:record_id>/unpin/", pins.unpin, name="unpin"),
