@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import gzip
 import json
 from contextlib import suppress
 from itertools import pairwise
@@ -27,6 +28,7 @@ SAVED_AS = {
     "blank lines": lambda data: b"\n \n" + data.replace(b"\n", b"\n\n"),
     "UTF-16": lambda data: data.decode().encode("utf-16"),
     "zstd": zstandard.compress,
+    "gzip": gzip.compress,
     "pretty": lambda data: "\n".join(
         json.dumps(json.loads(line), indent=2) for line in data.splitlines()
     ).encode(),
@@ -84,6 +86,7 @@ def test_half_a_character_and_a_nul_are_survived(bring):
         (b"name,age\nAda,36\n", "Line 1: It is not complete JSON."),
         (b'[\n  {"role": "user",\n  "content": "cut', "Line 3: It is not complete JSON."),
         (b"[" * 100_000, "nested more than 100"),
+        (b"\x1f\x8b" + b"nonsense" * 9, "compressed data is damaged"),
         (zstandard.FRAME_HEADER + b"nonsense" * 9, "compressed data is damaged"),
     ],
     ids=range(6),

@@ -1,8 +1,10 @@
 """From the bytes of a file to numbered JSON objects."""
 
 import codecs
+import gzip
 import io
 import json
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,7 @@ from .transcript import Flaw, NoTranscriptError, Record, Skipped
 
 LARGEST_FILE = 256 * 2**20
 MOST_LINES = 5_000_000
+GZIP_HEADER = b"\x1f\x8b"
 CLOSING = {b"{": b"}", b"[": b"]"}
 # NaN is not JSON, and no browser or provider would take it back.
 _parse = json.JSONDecoder(parse_constant=lambda _: None).decode
@@ -26,7 +29,7 @@ def may_be_transcript(start: bytes) -> bool:
 def decode(data: bytes) -> Iterator[Record | Skipped]:
     """Reads one JSON document, or one a line, or several pretty-printed ones."""
     damaged = False
-    if data.startswith(zstandard.FRAME_HEADER):
+    if data.startswith((zstandard.FRAME_HEADER, GZIP_HEADER)):
         data, damaged = _decompress(data)
     _limit(len(data), LARGEST_FILE)
     data = _as_utf8(data)
@@ -47,12 +50,16 @@ def _limit(size: int, most: int) -> None:
 
 def _decompress(data: bytes) -> tuple[bytes, bool]:
     """Up to just past the limit, or up to the damage, and whether there was any."""
-    reader = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+    reader = (
+        gzip.GzipFile(fileobj=io.BytesIO(data))
+        if data.startswith(GZIP_HEADER)
+        else zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+    )
     plain = io.BytesIO()
     try:
         while plain.tell() <= LARGEST_FILE and plain.write(reader.read1(2**20)):
             pass
-    except zstandard.ZstdError:
+    except (zstandard.ZstdError, gzip.BadGzipFile, zlib.error, EOFError):
         return plain.getvalue(), True
     return plain.getvalue(), False
 
