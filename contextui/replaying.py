@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 STDIN = Path("-")
 ROW = "{:<16}{:>13}{:>13}{:>7}{:>15}{:>7}{:>7}{:>13}"
-HEADINGS = "autopilot,tokens,cached cost,share,lost evidence,names,lines,over window".split(",")
 
 
 @contextmanager
@@ -81,7 +80,7 @@ def as_json(replay: "Replay", *, with_view: bool) -> str:
 def as_text(replay: "Replay", *, with_view: bool) -> str:
     sections = ["\n".join(_table(replay.comparison)), replay.triage.as_text()]
     if with_view:
-        sections += [f"The final view, after {replay.session.key}:", replay.final_view()]
+        sections.append(replay.final_view())
     return _printable("\n\n".join(sections))
 
 
@@ -91,7 +90,16 @@ def _table(found: "Comparison") -> Iterator[str]:
     yield f"Window: {found.window:,} tokens{assumed}."
     prices = f"{found.cache_read_price:g}x to read, {found.cache_write_price:g}x to write"
     yield f"Cache: {prices}. Costs are in tokens at the input price.\n"
-    yield ROW.format(*HEADINGS)
+    yield ROW.format(
+        "autopilot",
+        "tokens",
+        "cached cost",
+        "share",
+        "lost evidence",
+        "names",
+        "lines",
+        "over window",
+    )
     plain = (f"{found.unmanaged_tokens:,}", f"{found.unmanaged_cost:,}", "100%")
     yield ROW.format("send everything", *plain, *[""] * 4).rstrip()
     for one in found.outcomes:

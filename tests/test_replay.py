@@ -51,7 +51,7 @@ def said(text):
         ("plain words", "", "grep words", (False, False)),
         (f"  12→    {LINE}", "", f"{LINE}\nreturn", (False, True)),
         (f"  12→    {LINE}", f"cart.py:12:{LINE}", f"-{LINE}\n+pass", (False, False)),
-        (LINE, "", LINE, (False, False)),
+        ("return None", "", "return None", (False, False)),
     ],
 )
 def test_evidence_is_lost_if_it_was_held_is_used_and_is_not_shown(held, shown, argument, loss):

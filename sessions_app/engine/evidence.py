@@ -32,9 +32,7 @@ def shown_by(content: Content) -> Clues:
 
 
 def used_by(reply: Sequence[Content]) -> Clues:
-    """An argument of a single line is a command or a path, and quotes nothing."""
-    given = [text for content in reply for text in _arguments(content)]
-    return Clues(_clues(given).names, _clues([text for text in given if "\n" in text]).lines)
+    return _clues([text for content in reply for text in _arguments(content)])
 
 
 def _arguments(content: Content) -> list[str]:

@@ -21,6 +21,19 @@ from .protocol import About, Answer, Hook
 
 KEY = "contextui-demo"
 HARNESS = "demo script"
+SETTINGS = {
+    # Nobody should pay a summary model for a made-up conversation.
+    "summarize": False,
+    # The defaults wait for sessions many times this long. These let the autopilots show.
+    "reserve_turns": 1,
+    "stale_output_turns": 1,
+    "min_savings_tokens": 300,
+    "target_active_tokens": 3000,
+    "saver_keep_steps": 2,
+    "saver_keep_read_steps": 3,
+    "cache_read_price": 0.25,
+    "cache_write_price": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -58,8 +71,7 @@ def start(owner: User) -> Session:
             _require_demo(earlier)
             sessions.delete(earlier)
         steps.step(owner, KEY, _hook(phase="sync", messages=[], about=script.about))
-        # Nobody should pay a summary model for a made-up conversation.
-        settings.update_session(sessions.get(owner, KEY), {"summarize": False})
+        settings.update_session(sessions.get(owner, KEY), SETTINGS)
         for scene in script.scenes[: script.opening]:
             _play(owner, scene)
         return sessions.get(owner, KEY)

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from . import claude_code, codex, dsh, lists, replay
+from . import claude_code, codex, dsh, lists, replay, stored
 from .decoding import LARGEST_FILE, MOST_LINES, decode, may_be_transcript
 from .transcript import DEEPEST, Flaw, Item, NoTranscriptError, Record, Skipped, Transcript
 
@@ -19,7 +19,7 @@ __all__ = [
     "read",
 ]
 
-READERS = (claude_code, codex, dsh, replay, lists)
+READERS = (stored, claude_code, codex, dsh, replay, lists)
 # A file with nothing familiar in this many lines is something else.
 PATIENCE = 10_000
 

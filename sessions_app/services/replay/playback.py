@@ -12,7 +12,7 @@ from sessions_app.formats.transcripts import Item, Transcript
 
 from .. import log, sessions, settings, steps
 from .. import state as states
-from ..protocol import About, Hook
+from ..protocol import Hook
 
 
 def replies(items: Sequence[Item]) -> list[range]:
@@ -34,7 +34,7 @@ class Playback:
         self.items, self.given = transcript.history, 0
         self.revision: int | None = None
         self.clues: dict[int, Clues] = {}
-        about = About(title=transcript.title[:200], model=transcript.model[:200])
+        about = {"title": f"The final view, after {key}", "model": transcript.model[:200]}
         self.step(0, phase="sync", about=about, system=transcript.system, tools=transcript.tools)
         self.session = sessions.get(owner, key)
         settings.update_session(self.session, {"autopilot": autopilot, "summarize": False})

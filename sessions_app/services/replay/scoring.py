@@ -53,7 +53,7 @@ class Replay:
     session: Session  # that of the one autopilot asked for, or else the one after that triage
 
     def final_view(self) -> str:
-        return str(exports.export(self.session, "md").content)
+        return exports.export(self.session, "md").content
 
 
 def run(owner: User, transcript: Transcript, *, autopilot: str | None = None) -> Replay:

@@ -1,0 +1,33 @@
+"""A session's history as we store it, in any format: a line about the session, then one for each
+message. It is how the server hands a session to `contextui replay`."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from .. import FORMATS
+from ..base import Json, as_text
+from .transcript import Record, Transcript, shallow, window_of
+
+TYPE = "contextui/history"
+
+
+def write(messages: Sequence[Json], **about: Any) -> bytes:
+    return "\n".join(map(json.dumps, [{"type": TYPE, **about}, *messages])).encode()
+
+
+def recognises(record: Json) -> bool:
+    return record.get("type") == TYPE and as_text(record.get("format")) in FORMATS
+
+
+def read(records: Sequence[Record]) -> Transcript:
+    first, about = next(record for record in records if recognises(record.value))
+    transcript = Transcript("contextui", about["format"], window=window_of(about.get("window")))
+    with transcript.reading(first):
+        transcript.describe(model=about.get("model"))
+        transcript.system, transcript.tools = (shallow(about.get(n)) for n in ("system", "tools"))
+    for line, message in records:
+        if line != first:
+            with transcript.reading(line):
+                transcript.add(line, message)
+    return transcript
