@@ -62,10 +62,15 @@ class Meter:
     window_number: int
     summary_tokens: int  # what summaries have cost
 
+    @property
+    def excess(self) -> int:
+        """Tokens past the limit."""
+        return max(self.tokens - self.limit, 0) if self.limit else 0
+
 
 def _rows(session: Session, nodes: Sequence[Node]) -> list[Row]:
     written = [node.id for node in nodes if node.covers]
-    edits = {edit.node: edit for edit in session.edits.filter(node__in=written)}
+    edits = {edit.node: edit for edit in folds.audit(session).filter(node__in=written)}
     return [
         Row(
             id=node.item,

@@ -46,7 +46,7 @@ class Preview:
 
 def audit(session: Session) -> QuerySet[Edit]:
     """Every fold, newest first."""
-    return session.edits.order_by("-id")
+    return session.edits.select_related("window").order_by("-id")
 
 
 def pending(session: Session) -> QuerySet[Edit]:

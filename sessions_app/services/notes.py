@@ -1,5 +1,6 @@
 """A session's notes. Past a limit they are refused, and never evicted."""
 
+import hashlib
 import re
 
 from django.db.models import Count, QuerySet, Sum
@@ -10,7 +11,7 @@ from sessions_app.engine.text import storable
 from sessions_app.models import Note, Session
 
 from . import db
-from .errors import InvalidFieldsError, NotFoundError
+from .errors import ConflictError, InvalidFieldsError, NotFoundError
 
 WORKING, HANDOFF, HANDOFF_LOG = "working.md", "handoff.md", "handoff-log.md"
 # We write these two ourselves, so they take nothing from the model's allowance.
@@ -26,7 +27,7 @@ def of_session(session: Session, *, prefix: str = "") -> QuerySet[Note]:
 
 
 def get(session: Session, path: str) -> Note:
-    note = session.notes.filter(path=_checked(path)).first()
+    note = session.notes.filter(path=checked(path)).first()
     if note is None:
         raise NotFoundError(_("This session has no note “{path}”.").format(path=path))
     return note
@@ -37,16 +38,36 @@ def text_of(session: Session, path: str) -> str:
 
 
 def write(session: Session, path: str, text: str) -> Note:
-    path, text = _checked(path), storable(text)
+    path, text = checked(path), storable(text)
     with db.writing():
         if problem := _past_limit(session, path, text):
             raise InvalidFieldsError({"text": problem})
         return _store(session, path, text)
 
 
+def create(session: Session, path: str, text: str) -> Note:
+    with db.writing():
+        if text_of(session, checked(path)):
+            raise InvalidFieldsError({"path": _("There is already a note at this path.")})
+        return write(session, path, text)
+
+
+def version(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def revise(session: Session, path: str, text: str, *, seen: str) -> Note:
+    """The model may write a note while the person has it open, and neither should lose theirs."""
+    with db.writing():
+        if version(text_of(session, checked(path))) != seen:
+            why = _("This note changed while you were editing it. Save again to replace it.")
+            raise ConflictError(why, fields={"text": why})
+        return write(session, path, text)
+
+
 def append(session: Session, path: str, text: str) -> Note:
     with db.writing():
-        return write(session, path, text_of(session, _checked(path)) + text)
+        return write(session, path, text_of(session, checked(path)) + text)
 
 
 def delete(session: Session, path: str) -> None:
@@ -74,7 +95,7 @@ def _store(session: Session, path: str, text: str) -> Note:
     return note
 
 
-def _checked(path: str) -> str:
+def checked(path: str) -> str:
     path = storable(path).strip().removeprefix(ROOT)
     if len(path) > 200 or not PATH.fullmatch(path):
         why = _("Use a relative path of up to 200 characters, such as plan.md, without “..”.")

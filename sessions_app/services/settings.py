@@ -83,4 +83,4 @@ def _expectation(name: str) -> str:
         return _("Enter at most 1,000 characters.")
     if name == "chat_origins":
         return _("Enter origins such as http://localhost:3000, with no path or wildcard.")
-    return _(field.description or "")
+    return _(field.description or name)

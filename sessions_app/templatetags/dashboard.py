@@ -9,8 +9,10 @@ from django.utils.translation import gettext_lazy as _
 
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
+from sessions_app.models import Window
 from sessions_app.services import reasons
-from sessions_app.services.conversation import Meter
+from sessions_app.services.conversation import Meter, Row
+from sessions_app.views import lines
 
 register = template.Library()
 register.filter(storable)
@@ -26,7 +28,14 @@ KIND_NAMES = {
     Kind.SUMMARY: _("Summary"),
     Kind.INJECTION: _("Injection"),
 }
-ACTOR_NAMES = {"dashboard": _("dashboard")}
+# The icon and name of each of `lines.purpose`.
+PURPOSES = {
+    "handoff": ("window", _("Handoff")),
+    "checkpoint": ("window", _("Checkpoint")),
+    "note": ("note", _("Note")),
+    "notice": ("notice", _("Notice")),
+}
+ACTOR_NAMES = {"dashboard": _("dashboard"), **dict(Window.Trigger.choices)}
 
 
 @register.simple_tag
@@ -35,9 +44,15 @@ def icon(name: str) -> str:
 
 
 @register.simple_tag
-def kind_label(kind: Kind) -> str:
+def kind_label(kind: Kind, purpose: str = "") -> str:
+    shape, name = PURPOSES.get(purpose, (kind, KIND_NAMES[kind]))
     markup = '<span class="kind" data-kind="{}">{}<span>{}</span></span>'
-    return format_html(markup, kind, icon(kind), kind_name(kind))
+    return format_html(markup, kind, icon(shape), name)
+
+
+@register.simple_tag
+def row_label(row: Row) -> str:
+    return kind_label(row.kind, lines.purpose(row))
 
 
 @register.filter
@@ -80,10 +95,16 @@ class Segment(NamedTuple):
 
 
 @register.filter
+def span(meter: Meter) -> int:
+    """The tokens that the whole bar stands for."""
+    return max(meter.window or meter.limit or 0, meter.tokens)
+
+
+@register.filter
 def segments(meter: Meter) -> list[Segment]:
     """The meter's kinds side by side, scaled so that they add up to its corrected total."""
     scale = meter.tokens / max(sum(meter.by_kind.values()), 1)
-    whole, used, result = max(meter.window or meter.limit or 0, meter.tokens), 0, []
+    whole, used, result = span(meter), 0, []
     for kind, estimate in meter.by_kind.items():
         tokens = round(estimate * scale)
         result.append(Segment(kind, tokens, share(used, whole), share(tokens, whole)))

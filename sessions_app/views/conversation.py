@@ -3,7 +3,8 @@
 import json
 
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.text import storable
@@ -26,7 +27,7 @@ FIRST_PIECE, LATER_PIECE = 20_000, 400_000
 @view("GET")
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
     limit = number(request.GET, "folds", FOLDS_SHOWN)
-    audit = folds.audit(session).defer("summary")
+    audit = folds.audit(session).defer("summary", "body", "window__text", "window__facts")
     context = {"edits": audit[:limit], "fold_count": audit.count(), "next_limit": limit * 2}
     return render_tab(request, session, "conversation", context | _stretch(request.GET, session))
 
@@ -53,6 +54,16 @@ def message(request: HttpRequest, session: Session) -> HttpResponse:
     if row.fold:
         return render_fold(request, row.fold, summary=row.text)
     return render(request, "conversation/_message.html", _in_full(session, row))
+
+
+@view("GET")
+def show(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    """Go to a message's row, or to that of the summary that has taken it."""
+    at = conversation.message(session, item).position
+    at = at or conversation.positions(session, [item]).get(item)
+    if at is None:
+        raise NotFoundError(_("Message #{id} has no row in the conversation.").format(id=item))
+    return redirect(f"{reverse('conversation', args=[session.key])}?at={at}&to={at}")
 
 
 @view("GET")

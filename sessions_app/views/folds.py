@@ -71,7 +71,9 @@ def queue(request: HttpRequest, session: Session) -> HttpResponse:
 @view("GET")
 def detail(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
     edit = folds.get(session, edit_id)
-    return render_fold(request, edit, summary=edit.summary)
+    # A handoff holds more than its summary.
+    sent = edit.window.text if hasattr(edit, "window") else ""
+    return render_fold(request, edit, summary=sent or edit.summary)
 
 
 def render_fold(request: HttpRequest, edit: Edit, *, summary: str) -> HttpResponse:

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session
-from sessions_app.services import injection
+from sessions_app.services import injection, notes
 from sessions_app.services.errors import InvalidFieldsError, RefusedError
 
 from .frame import render_tab
@@ -16,7 +16,8 @@ from .settings import SettingsForm
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
     preview = injection.preview(session)
     form = SettingsForm(owner(request), session, "injection")
-    context = {"preview": preview, "text": preview.text, "form": form}
+    working = notes.text_of(session, notes.WORKING)
+    context = {"preview": preview, "text": preview.text, "form": form, "working": working}
     return render_tab(request, session, "injection", context)
 
 

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sessions_app.engine.extract import TARGET_KEYS
-from sessions_app.engine.parts import Part
+from sessions_app.engine import budget
+from sessions_app.engine.extract import TARGET_KEYS, without_heading
+from sessions_app.engine.parts import Kind, Part
 from sessions_app.engine.text import storable
+from sessions_app.models import Edit
+from sessions_app.services import asides
 from sessions_app.services.conversation import Row
 
 LENGTH = 220
@@ -16,6 +19,7 @@ MOST_PHRASES = 3
 LONGEST_PARSED = 20_000
 # A message stands out when it holds at least this many tokens.
 HEAVY = 500
+ASIDES = {"note": asides.NOTE_HEADER, "notice": budget.HEADER}
 
 
 class Phrase(NamedTuple):
@@ -38,6 +42,15 @@ class Line:
         return self.row.tokens >= HEAVY
 
 
+def purpose(row: Row) -> str:
+    """What a message of ours is for, where its kind does not say."""
+    if row.fold and hasattr(row.fold, "window"):
+        return "checkpoint" if row.fold.source == Edit.Source.SLIDING else "handoff"
+    if row.kind is Kind.INJECTION:
+        return next((name for name, header in ASIDES.items() if row.text.startswith(header)), "")
+    return ""
+
+
 def of(rows: Sequence[Row]) -> list[Line]:
     tools: dict[str, str] = {}
     lines = []
@@ -48,6 +61,10 @@ def of(rows: Sequence[Row]) -> list[Line]:
 
 
 def _phrases(row: Row, tools: dict[str, str]) -> Iterator[Phrase]:
+    if name := purpose(row):
+        # The row's label says what the heading would.
+        yield Phrase(_short(without_heading(row.text).removeprefix(ASIDES.get(name, ""))))
+        return
     calls = row.content.of("call")
     said = row.content.of("text", "result") or ([] if calls else row.parts)
     for part in said[:MOST_PHRASES]:

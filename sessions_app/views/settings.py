@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session
@@ -137,6 +138,19 @@ def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
     except InvalidFieldsError as error:
         form.errors = error.fields
         return rejected(request, "settings/_form.html", {"session": session, "form": form}, error)
+    return changed(_("Saved. It applies at the next step."))
+
+
+@view("GET", "POST")
+def window_size(request: HttpRequest, session: Session) -> HttpResponse:
+    """The meter asks for it where the harness has not said."""
+    if request.method == "GET":
+        return render(request, "settings/_window_size.html")
+    size = request.POST.get("size", "")
+    try:
+        settings.update_session(session, {"context_window": size.replace(",", "")})
+    except InvalidFieldsError as error:
+        return rejected(request, "settings/_window_size.html", {"size": size}, error)
     return changed(_("Saved. It applies at the next step."))
 
 

@@ -7,9 +7,12 @@ from . import (
     demo,
     folds,
     injection,
+    memory,
+    notes,
     pins,
     record_files,
     records,
+    search,
     sessions,
     settings,
 )
@@ -39,6 +42,17 @@ fold_patterns = [
     path("<int:edit_id>/undo/", folds.undo, name="undo-fold"),
 ]
 
+memory_patterns = [
+    path("", memory.tab, name="memory"),
+    path("hits/", search.hits, name="search-hits"),
+    path("notes/new/", notes.create, name="create-note"),
+    path("notes/edit/", notes.edit, name="edit-note"),
+    path("notes/delete/", notes.delete, name="delete-note"),
+    path("windows/new/", memory.new_window, name="new-window"),
+    path("windows/withdraw/", memory.withdraw, name="withdraw-window"),
+    path("windows/<int:window_id>/", memory.handoff, name="handoff"),
+]
+
 session_patterns: list[URLPattern | URLResolver] = [
     path("", records.tab, name="session"),
     path("delete/", sessions.delete, name="delete-session"),
@@ -46,11 +60,14 @@ session_patterns: list[URLPattern | URLResolver] = [
     path("conversation/", conversation.tab, name="conversation"),
     path("message/", conversation.message, name="message"),
     path("message/<int:item>.json", conversation.raw, name="raw-message"),
+    path("message/<int:item>/", conversation.show, name="show-message"),
     path("message/<int:item>/parts/", conversation.parts, name="message-parts"),
     path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
     path("folds/", include(fold_patterns)),
     path("injection/", injection.tab, name="injection"),
     path("injection/text/", injection.save_text, name="save-text"),
+    path("memory/", include(memory_patterns)),
+    path("settings/window/", settings.window_size, name="window-size"),
     path("settings/", settings.save, name="save-settings"),
     path("switch/", settings.switch, name="switch-management"),
     path("pins/", pins.listing, name="pins"),
@@ -68,6 +85,8 @@ urlpatterns = [
     path("pins/<int:record_id>/limit/", pins.limit, name="limit-pin"),
     path("pins/<int:record_id>/move/", pins.move, name="move-pin"),
     path("records/clear/", records.clear, name="clear-records"),
+    path("search/", search.page, name="search"),
+    path("search/hits/", search.hits, name="search-hits"),
     path("settings/", settings.page, name="settings"),
     path("settings/save/", settings.save, name="save-settings"),
     path("switch/", settings.switch, name="switch-management"),

@@ -6,6 +6,7 @@ const BROWSER_ATTRIBUTES = new Set(["open", "style"]);
 const isKept = (node) => node.hasAttribute?.("data-keep");
 
 function isHalfTyped(field) {
+  if (field.matches("select")) return !field.selectedOptions[0]?.defaultSelected;
   if (field.matches("[type=checkbox]")) return field.checked !== field.defaultChecked;
   return field.matches("input, textarea") && field.value !== field.defaultValue;
 }
@@ -35,4 +36,5 @@ export function release(form) {
     if (field.type === "checkbox") field.defaultChecked = field.checked;
     else field.defaultValue = field.value;
   }
+  for (const option of form.querySelectorAll("option")) option.defaultSelected = option.selected;
 }

@@ -38,7 +38,7 @@ def test_half_typed_fields_and_open_details_outlast_an_update(ui, page, agent):
     ui.open("injection/")
     page.get_by_label("Custom text").fill("Answer in Fr")
     page.get_by_role("switch", name="Summarize with a model").uncheck()
-    page.get_by_text("Summaries and limits").click()
+    page.get_by_role("heading", name="Summaries").click()
     agent.turn("Elderberry")
     ui.expect_count("Records", 5)
     expect(page.get_by_label("Custom text")).to_have_value("Answer in Fr")

@@ -9,7 +9,7 @@ def device():
 
 def test_no_page_scrolls_sideways(page, agent, person):
     person.write("An_unbroken_word_" * 15, pinned=True)
-    tabs = [f"/sessions/s/{tab}/" for tab in ("records", "conversation", "injection", "pins")]
+    tabs = [f"/sessions/s/{tab}/" for tab in ("records", "conversation", "injection", "memory", "pins")]
     for path in ["/", "/connect/", "/settings/", *tabs]:
         page.goto(path)
         overflows = page.locator("html, .main, .tabs, .scroller").evaluate_all(

@@ -13,19 +13,19 @@ class Dashboard:
         self.client = Client(headers={"Host": "127.0.0.1"})
         self.client.get("/sign-in/", {"token": access.token()})
 
-    def get(self, path, **params):
+    def get(self, path, /, **params):
         return self.client.get(self._url(path), params)
 
-    def text(self, path, **params):
+    def text(self, path, /, **params):
         """The page, with its white space collapsed."""
         response = self.get(path, **params)
         assert response.status_code == 200
         return " ".join(response.text.split())
 
-    def post(self, path, **fields):
+    def post(self, path, /, **fields):
         return self.client.post(self._url(path), fields, headers={"HX-Request": "true"})
 
-    def change(self, path, **fields):
+    def change(self, path, /, **fields):
         """Post something that must succeed, and return the notice that it gives."""
         response = self.post(path, **fields)
         assert response.status_code == 204, response.text
