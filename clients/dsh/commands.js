@@ -1,4 +1,5 @@
 // What a person can type in DSH's composer.
+import {Refused} from './http.js'
 import {sessionPath} from './server.js'
 
 const STATES = {
@@ -6,6 +7,7 @@ const STATES = {
   off: 'contextui is off: nothing is injected, recorded or folded. Earlier folds stay.',
 }
 
+const TRIAGE_PATIENCE_MS = 30_000
 const NEW_WINDOW = 'A new window opens at the next step. Older messages give way to a handoff and stay searchable.'
 
 /** The same switch as the one in the dashboard's settings. */
@@ -22,7 +24,7 @@ export const switchCommand = server => ({
       const enabled = await settle(server, word)
       return {kind: 'success', text: `${STATES[enabled ? 'on' : 'off']} Dashboard: ${server.address}/`}
     } catch (error) {
-      return {kind: 'error', text: `contextui is down (${error.message}). \`contextui doctor\` says what to do.`}
+      return failure(error)
     }
   },
 })
@@ -32,6 +34,28 @@ async function settle(server, word) {
   const wanted = {'': !enabled, on: true, off: false, status: enabled}[word]
   if (wanted !== enabled) await server.call('PATCH', '/settings', {enabled: wanted})
   return wanted
+}
+
+export const triageCommand = server => ({
+  name: 'triage',
+  description: 'Trim what the agent no longer needs',
+  input: {hint: '[dry]'},
+  async handler({agent, rawInput}) {
+    const word = rawInput.trim().toLowerCase()
+    if (!['', 'dry'].includes(word)) return {kind: 'error', text: 'Use /triage, or /triage dry to see what it would do.'}
+    try {
+      const path = `${sessionPath(agent.session.id)}/triage`
+      const {text} = await server.call('POST', path, {dry_run: word === 'dry'}, {patience: TRIAGE_PATIENCE_MS})
+      return {kind: 'success', text}
+    } catch (error) {
+      return failure(error)
+    }
+  },
+})
+
+function failure(error) {
+  const down = `contextui is down (${error.message}). \`contextui doctor\` says what to do.`
+  return {kind: 'error', text: error instanceof Refused ? error.detail : down}
 }
 
 /** `/compact` opens a new window. Where the server declines or is down, DSH's own runs. */

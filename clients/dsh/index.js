@@ -1,5 +1,5 @@
 // The host half of the plugin: it tells the server what DSH holds, and applies the answer.
-import {switchCommand, takeOverCompact} from './commands.js'
+import {switchCommand, takeOverCompact, triageCommand} from './commands.js'
 import {Hook} from './hook.js'
 import {Server} from './server.js'
 import {Toolbox} from './tools.js'
@@ -35,6 +35,7 @@ export async function apply(ctx, config = {}) {
   ctx.on('session/flush', session => hooks.get(session)?.turnEnded)
   ctx.inject(['commands'], scope => {
     scope.commands.register(switchCommand(server))
+    scope.commands.register(triageCommand(server))
     takeOverCompact(scope, server)
   })
   serveButton(ctx, server)
