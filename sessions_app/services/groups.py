@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, QuerySet
 
 from sessions_app.models import Edit, Session
+
+from . import folds
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def newest(session: Session, limit: int) -> list[Group]:
         after=Min("tokens_after"),
     )
     rows = {row["sound"] or row["first"]: row for row in grouped.order_by("-group")[:limit]}
-    leads = session.edits.defer("summary", "body").in_bulk(rows)
+    leads = _light(session).in_bulk(rows)
     sources = _sources(session, since=min((row["group"] for row in rows.values()), default=0))
     return [
         Group(
@@ -53,6 +55,10 @@ def newest(session: Session, limit: int) -> list[Group]:
     ]
 
 
+def _light(session: Session) -> QuerySet[Edit]:
+    return folds.audit(session).defer("summary", "body", "window__text", "window__facts")
+
+
 def _sources(session: Session, *, since: int) -> dict[int, list[tuple[str, int]]]:
     counted = session.edits.filter(group__gte=since).values_list("group", "source")
     found: dict[int, list[tuple[str, int]]] = {}
@@ -62,5 +68,5 @@ def _sources(session: Session, *, since: int) -> dict[int, list[tuple[str, int]]
 
 
 def members(edit: Edit, *, offset: int, limit: int) -> list[Edit]:
-    together = edit.session.edits.filter(group=edit.group).defer("summary", "body")
+    together = _light(edit.session).filter(group=edit.group).order_by("id")
     return list(together[offset : offset + limit])
