@@ -30,6 +30,7 @@ def newest(session: Session, limit: int) -> list[Group]:
     grouped = session.edits.values("group").annotate(
         first=Min("id"),
         sound=Min("id", filter=~failed),
+        handoff=Min("id", filter=Q(window__isnull=False) & ~failed),
         size=Count("id"),
         failed=Count("id", filter=failed),
         start=Min("first_position"),
@@ -37,7 +38,8 @@ def newest(session: Session, limit: int) -> list[Group]:
         before=Max("tokens_before"),
         after=Min("tokens_after"),
     )
-    rows = {row["sound"] or row["first"]: row for row in grouped.order_by("-group")[:limit]}
+    listed = grouped.order_by("-group")[:limit]
+    rows = {row["handoff"] or row["sound"] or row["first"]: row for row in listed}
     leads = _light(session).in_bulk(rows)
     sources = _sources(session, since=min((row["group"] for row in rows.values()), default=0))
     return [

@@ -1,5 +1,6 @@
 """The Autopilot tab: the mode, what it has saved, and how the other modes would have done."""
 
+from http import HTTPStatus
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -12,7 +13,7 @@ from sessions_app.services.errors import NotFoundError
 from sessions_app.services.replay import background
 
 from .frame import render_tab
-from .http import changed, owner, view
+from .http import owner, view
 from .settings import SettingsForm
 
 RECENT_GROUPS = 3
@@ -70,8 +71,9 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
 
 @view("POST")
 def compare(request: HttpRequest, session: Session) -> HttpResponse:
+    """The socket tells the page. A "changed" would start the dry run anew, and lose its ticks."""
     background.start(session)
-    return changed()
+    return HttpResponse(status=HTTPStatus.NO_CONTENT)
 
 
 @view("GET")

@@ -75,4 +75,8 @@ def apply(request: HttpRequest, session: Session) -> HttpResponse:
     if not (ticked := _ticked(request)):
         raise RefusedError(_("Tick at least one finding."))
     triage.apply(session, only=ticked, actor=ACTOR)
-    return changed(_("Triage queued. It applies at the next step."))
+    return changed(
+        _("Triage applied.")
+        if session.imported
+        else _("Triage queued. It applies at the next step.")
+    )

@@ -89,7 +89,7 @@ def test_half_a_character_and_a_nul_are_survived(bring):
         (b"\x1f\x8b" + b"nonsense" * 9, "compressed data is damaged"),
         (zstandard.FRAME_HEADER + b"nonsense" * 9, "compressed data is damaged"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_no_transcript_is_refused_and_stores_nothing(bring, content, cause):
     with pytest.raises(ValueError, match=f"Expected a Claude Code.*{cause}"):
