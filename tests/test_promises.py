@@ -254,7 +254,8 @@ class Promises(RuleBasedStateMachine):
         landed = [fold for fold in folds if fold["id"] in waiting and fold["status"] == "done"]
         assert all(fold["tokens_after"] < fold["tokens_before"] for fold in landed)
         if landed:
-            assert landed[0]["tokens_after"] == self.person("GET", "/conversation")["total_tokens"]
+            ends = {fold["group"]: fold["tokens_after"] for fold in reversed(landed)}
+            assert set(ends.values()) == {self.person("GET", "/conversation")["total_tokens"]}
 
 
 @pytest.mark.parametrize("style", ["keeps its history", "keeps the request", "rebuilds"])

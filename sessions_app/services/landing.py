@@ -172,10 +172,11 @@ def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> 
 
 
 def _restate_figures(state: State) -> None:
-    """After a lost answer, the edits first go out with a later, longer request."""
+    """Each group's figures end at the request that goes out. Other groups and notices have changed
+    it since the group landed, and after a lost answer it is a later one."""
     handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
-    last = handed.last()
-    if last and (growth := state.tokens - (last.tokens_after or 0)) > 0:
-        handed.update(
-            tokens_before=F("tokens_before") + growth, tokens_after=F("tokens_after") + growth
-        )
+    for group, after in dict(handed.values_list("group", "tokens_after")).items():
+        if shift := state.tokens - (after or 0):
+            handed.filter(group=group).update(
+                tokens_before=F("tokens_before") + shift, tokens_after=F("tokens_after") + shift
+            )
