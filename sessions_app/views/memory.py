@@ -51,7 +51,8 @@ def handoff(request: HttpRequest, session: Session, window_id: int) -> HttpRespo
 def new_window(request: HttpRequest, session: Session) -> HttpResponse:
     if request.method == "POST":
         windows.request(session, Window.Trigger.PERSON)
-        return changed(_("Requested. The new window opens at the next step."))
+        later = _("Requested. The new window opens at the next step.")
+        return changed(_("The new window is open.") if session.imported else later)
     try:
         context: Context = {"preview": handoffs.preview(session)}
     except RefusedError as error:

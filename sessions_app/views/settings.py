@@ -154,7 +154,7 @@ def window_size(request: HttpRequest, session: Session) -> HttpResponse:
         settings.update_session(session, {"context_window": size.replace(",", "")})
     except InvalidFieldsError as error:
         return rejected(request, "settings/_window_size.html", {"size": size}, error)
-    return changed(_("Saved. It applies at the next step."))
+    return saved(session)
 
 
 @view("POST")
