@@ -9,7 +9,7 @@ def device():
 
 def test_no_page_scrolls_sideways(page, agent, person):
     person.write("An_unbroken_word_" * 15, pinned=True)
-    names = ("records", "conversation", "injection", "memory", "pins")
+    names = ("records", "conversation", "autopilot", "injection", "memory", "pins")
     tabs = [f"/sessions/s/{name}/" for name in names]
     for path in ["/", "/connect/", "/settings/", *tabs]:
         page.goto(path)
