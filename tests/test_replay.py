@@ -23,7 +23,9 @@ def history(dialect=CHAT, steps=24):
     messages = dialect.system("Be brief.") + dialect.user("Go")
     for n in range(steps):
         output = f"output {n}: nothing much to see on this line\n" * 120
-        messages += dialect.calls(f"c{n}") + dialect.results({f"c{n}": output})
+        messages += dialect.calls(f"c{n}", tool="shell", command=f"make {n}") + dialect.results(
+            {f"c{n}": output}
+        )
     return messages + dialect.answer("Done.")
 
 
@@ -62,11 +64,11 @@ def test_evidence_is_lost_if_it_was_held_is_used_and_is_not_shown(held, shown, a
 
 
 def test_only_manual_overflows_and_the_saver_costs_less(replay):
-    found = replay(history(), autopilot=None, window=16_000).comparison
+    found = replay(history(), autopilot=None, window=30_000).comparison
     modes = {outcome.autopilot: outcome for outcome in found.outcomes}
     assert [name for name, outcome in modes.items() if outcome.over_window] == ["manual"]
     assert len(modes) == 4
-    assert modes["saver"].cost_share < 0.9 < modes["manual"].cost_share
+    assert modes["saver"].cost_share < min(0.9, modes["guard"].cost_share)
 
 
 def test_a_name_that_slid_out_of_the_window_is_lost(replay):
