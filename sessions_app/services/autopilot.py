@@ -19,6 +19,7 @@ Trigger = Window.Trigger
 # Past this share of the model's window, the request is about to overflow.
 USABLE = 0.95
 LEAST_GAIN = 0.05
+HOPELESS = 2
 TRIAGE_GAP = 0.1
 CLIP_TO = 0.7
 CHECKPOINT_SHARE = 0.06
@@ -66,7 +67,8 @@ def triage_trigger(state: State) -> int | None:
 def _triage(state: State) -> bool:
     state.triaged = min(state.triaged, state.tokens)
     mark = triage_trigger(state)
-    if mark is None or state.tokens < mark:
+    # Far past the limit, a handoff must follow and would take all these edits with it.
+    if mark is None or not mark <= state.tokens < HOPELESS * (trigger(state) or 0):
         return False
     state.triaged, planned = state.tokens, triage.plan(state)
     if not planned or triage.saving(planned) < state.settings.min_savings_tokens:

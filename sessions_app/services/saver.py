@@ -1,6 +1,7 @@
 """The saver autopilot. It looks only at the steps since its last batch."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from sessions_app.engine import digest, exchanges, saver, triage
 from sessions_app.engine.exchanges import Step
@@ -14,6 +15,7 @@ from .state import State
 
 # What stands further back than this is not checked for repeats.
 LOOKBACK_TOKENS = 60_000
+PASSED_AT_ONCE = 20
 
 
 def queue_batch(state: State) -> bool:
@@ -21,7 +23,12 @@ def queue_batch(state: State) -> bool:
     view, settings = state.view.nodes, state.settings
     start = _frontier(view, state.session.digested)
     nodes, young = view[start:], settings.saver_keep_steps
-    if not _worth_it(state, saver.units(nodes), young):
+    units = saver.units(nodes)
+    if not _worth_it(state, units, young):
+        # Or a chat without tools would be scanned from its start at every step.
+        passed = list(takewhile(lambda unit: not unit.foldable and unit.age >= young, units))
+        if len(passed) > PASSED_AT_ONCE:
+            _move_on(state, nodes[: passed[-1].span.stop])
         return False
     units = saver.units(nodes, spared=spared.items(state.session))
     young = max(young, _in_play(state, nodes, units) + 1)
@@ -30,13 +37,14 @@ def queue_batch(state: State) -> bool:
     old = [unit for unit in units if unit.age >= young]
     chosen = {start + unit.span.start for unit in old if unit.foldable}
     steps = exchanges.of(log.entries(state.session, nodes[: old[-1].span.stop]), offset=start)
-    state.session.digested = max(node.last_item for node in _items(nodes[: old[-1].span.stop]))
-    state.uses.clear()
+    _move_on(state, nodes[: old[-1].span.stop])
     return _queue(state, steps, chosen - _exempt(state, steps), before=view[:start])
 
 
-def _items(nodes: Sequence[Node]) -> list[Node]:
-    return [node for node in nodes if node.kind is not Kind.INJECTION]
+def _move_on(state: State, seen: Sequence[Node]) -> None:
+    items = (node.last_item for node in seen if node.kind is not Kind.INJECTION)
+    state.session.digested = max(items, default=state.session.digested)
+    state.uses.clear()
 
 
 def _frontier(view: Sequence[Node], digested: int) -> int:
