@@ -49,6 +49,8 @@ class Report:
 
     def as_text(self, *, most_items: int = 20) -> str:
         outcome = "Queued for the next step" if self.queued else "Nothing was changed"
+        if self.items and not (self.queued or self.worthwhile):
+            outcome += ": that is too little to be worth rewriting the cache"
         lines = [
             f"Triage: {len(self.items)} findings would free {self.tokens_freed:,} of "
             f"{self.tokens_before:,} tokens. Pressure: {self.pressure}. {outcome}."
