@@ -118,3 +118,115 @@ def without_thinking(messages):
 
 
 CHAT, ANTHROPIC, RESPONSES = DIALECTS = Chat(), Anthropic(), Responses()
+
+
+class Dsh(Chat):
+    name = "dsh"
+
+    def _says(self, role, text, **fields):
+        return [{"role": role, "content": [{"type": "text", "text": text}], **fields}]
+
+    def system(self, text):
+        return []
+
+    def user(self, text):
+        return self._says("user", text, source={"kind": "user"})
+
+    def answer(self, text):
+        return self._says("assistant", text)
+
+    def calls(self, *call_ids, tool="read", **arguments):
+        text = json.dumps(arguments or {"path": "a.py"})
+        call = {"type": "tool-call", "name": tool, "arguments": text}
+        return [{"role": "assistant", "content": [call | {"id": i} for i in call_ids]}]
+
+    def results(self, outputs):
+        return [self._says("tool", o, toolCallId=i)[0] for i, o in outputs.items()]
+
+    def faults(self, request):
+        return _unpaired(request, lambda message: blocks(message, "tool-call"), "id")
+
+
+class LangChain(Chat):
+    name = "langchain"
+
+    def system(self, text):
+        return [{"type": "system", "content": text}]
+
+    def user(self, text):
+        return [{"type": "human", "content": text}]
+
+    def answer(self, text):
+        return [{"type": "ai", "content": text}]
+
+    def calls(self, *call_ids, tool="read", **arguments):
+        calls = [{"id": i, "name": tool, "args": arguments or {"path": "a.py"}} for i in call_ids]
+        return [{"type": "ai", "content": "", "tool_calls": calls}]
+
+    def results(self, outputs):
+        return [{"type": "tool", "tool_call_id": i, "content": o} for i, o in outputs.items()]
+
+    def faults(self, request):
+        return _unpaired(request, lambda message: message.get("tool_calls", []), "id")
+
+
+class PydanticAI(Chat):
+    name = "pydantic-ai"
+
+    def _holds(self, kind, part_kind, *parts):
+        return [{"kind": kind, "parts": [{"part_kind": part_kind, **part} for part in parts]}]
+
+    def system(self, text):
+        return self._holds("request", "system-prompt", {"content": text})
+
+    def user(self, text):
+        return self._holds("request", "user-prompt", {"content": text})
+
+    def answer(self, text):
+        return self._holds("response", "text", {"content": text})
+
+    def calls(self, *call_ids, tool="read", **arguments):
+        call = {"tool_name": tool, "args": arguments or {"path": "a.py"}}
+        return self._holds("response", "tool-call", *(call | {"tool_call_id": i} for i in call_ids))
+
+    def results(self, outputs):
+        parts = ({"tool_name": "read", "tool_call_id": i, "content": o} for i, o in outputs.items())
+        return self._holds("request", "tool-return", *parts)
+
+    def faults(self, request):
+        def calls(message):
+            return [part for part in message["parts"] if part["part_kind"] == "tool-call"]
+
+        return _unpaired(request, calls, "tool_call_id")
+
+
+def _unpaired(request, calls_of, key):
+    faults, waiting = [], set()
+    for message in request:
+        if results := set(answered(message)):
+            faults += results - waiting
+            waiting -= results
+        else:
+            faults += waiting
+            waiting = {call[key] for call in calls_of(message)}
+    return [*faults, *waiting]
+
+
+def answered(message):
+    """The ids of the calls whose results a message holds, in any dialect."""
+    returns = [part for part in message.get("parts", []) if part["part_kind"] == "tool-return"]
+    holders = [*blocks(message, "tool_result"), *returns]
+    holders += [message] * (message.get("type") != "function_call")
+    keys = ("tool_call_id", "tool_use_id", "toolCallId", "call_id")
+    return [holder[key] for holder in holders for key in keys if key in holder]
+
+
+def words(message):
+    """The text of a message that is neither a result nor a call, in any dialect."""
+    content = message["parts"][0].get("content") if "parts" in message else message.get("content")
+    text = content[0].get("text") if content and isinstance(content, list) else content
+    return text if isinstance(text, str) and not answered(message) else ""
+
+
+# The plugin and the adapters speak these; only the state machine and the fuzzer need them by hand.
+ALL_DIALECTS = (*DIALECTS, Dsh(), LangChain(), PydanticAI())

@@ -3,7 +3,7 @@
 import json
 
 from contextui_client import Context
-from tests.dialects import CHAT
+from tests.dialects import CHAT, words
 
 OUTPUT = "".join(f"{number}: a line of some source file\n" for number in range(80))
 INJECTION = "[Standing context"
@@ -59,8 +59,7 @@ class Agent:
 
 
 def ours(request, start):
-    contents = (message.get("content") for message in request)
-    return [text for text in contents if isinstance(text, str) and text.startswith(start)]
+    return [text for text in map(words, request) if text.startswith(start)]
 
 
 class Person:

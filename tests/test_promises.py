@@ -3,9 +3,12 @@
 import copy
 import json
 import uuid
+from collections import Counter
 from contextlib import suppress
+from itertools import cycle, product
 
 import pytest
+from django.db import connection
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -16,13 +19,32 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from contextui_client.connection import Refused
+from contextui_client import context
+from contextui_client.connection import Connection, Refused
 from sessions_app.models import Session
 from sessions_app.services import conversation, state
-from tests.dialects import blocks, without_thinking
+from tests.dialects import ALL_DIALECTS, answered, blocks, without_thinking, words
 from tests.harness import INJECTION, OUTPUT, SUMMARY, Agent, Person, ours
+from tests.server import Server
+from tests.wire import OverHttp
+
+STYLES = ("keeps its history", "keeps the request", "rebuilds")
+ASIDES = (INJECTION, "[Your working notes", "[Context notice")
+OURS = (*ASIDES, SUMMARY)
+# A few outputs fill this window, and are old enough to go after a step or two.
+EAGER = {
+    "context_window": 6000, "target_active_tokens": 4000, "min_savings_tokens": 100,
+    "reserve_turns": 1, "steps_per_turn": 2, "stale_output_turns": 1, "keep_turns": 1,
+    "saver_keep_steps": 1, "saver_keep_read_steps": 1, "cache_read_price": 1,
+}
+SEEN = Counter()
 
 index = st.integers(0, 60)
+modes = st.sampled_from(["manual", "guard", "saver", "sliding"])
+
+
+def is_request(message):
+    return words(message).startswith("request-")
 
 
 class Promises(RuleBasedStateMachine):
@@ -35,7 +57,7 @@ class Promises(RuleBasedStateMachine):
         self.agent, self.person = Agent(key, dialect), Person(wire.api, key)
         self.truth = copy.deepcopy(self.agent.history)
         self.logged, self.made_under = [], {}
-        self.serial, self.disturbed = 0, False
+        self.serial, self.disturbed, self.audit = 0, False, {}
 
     def teardown(self):
         self.wire.fault = None
@@ -51,9 +73,12 @@ class Promises(RuleBasedStateMachine):
         for block in (block for message in messages for block in blocks(message, "thinking")):
             self.made_under[block["signature"]] = copy.deepcopy(self.agent.request)
 
-    @initialize()
-    def start(self):
+    @initialize(mode=modes)
+    def start(self, mode):
+        SEEN["histories"] += 1
         self.ask()
+        self.person.set(autopilot=mode, **EAGER)
+        self.work([OUTPUT])
 
     # The harness
 
@@ -73,11 +98,29 @@ class Promises(RuleBasedStateMachine):
     def interrupt(self):
         self.ask()
 
-    @rule(outputs=st.lists(st.sampled_from(["ok", OUTPUT]), min_size=1, max_size=2))
+    @rule(
+        outputs=st.lists(
+            st.sampled_from(["ok", OUTPUT, f"Error: {OUTPUT}", OUTPUT * 9]), min_size=1, max_size=2
+        )
+    )
     def work(self, outputs):
         results = {self.name("call"): text for text in outputs}
-        self.add(self.dialect.calls(*results) + self.dialect.results(results))
+        calls = self.dialect.calls(*results, path=f"{self.name('file')}py")
+        self.add(calls + self.dialect.results(results))
         self.step()
+
+    @rule(steps=st.integers(2, 5))
+    def work_at_length(self, steps):
+        for _ in range(steps):
+            self.work([self.name("output") + OUTPUT * 2])
+
+    @rule(length=st.sampled_from([0, 20]))
+    def take_notes(self, length):
+        self.act(lambda: self.agent.ctx.call_tool("update_notes", {"notes": "Note. " * length}))
+
+    @rule()
+    def ask_for_a_new_window(self):
+        self.act(lambda: self.agent.ctx.call_tool("new_context"))
 
     @rule()
     def retry(self):
@@ -86,7 +129,7 @@ class Promises(RuleBasedStateMachine):
     @rule(back=index)
     def rewind_to_a_request(self, back):
         held = self.agent.history
-        requests = [i for i, m in enumerate(held) if str(m.get("content")).startswith("request-")]
+        requests = [i for i, m in enumerate(held) if is_request(m)]
         cut = requests[back % len(requests)]
         del self.truth[self.truth.index(held[cut]) :], held[cut:]
         self.disturbed = True
@@ -94,11 +137,13 @@ class Promises(RuleBasedStateMachine):
 
     @rule(which=index)
     def edit_a_request_in_place(self, which):
-        requests = [m for m in self.agent.history if str(m.get("content")).startswith("request-")]
+        requests = [m for m in self.agent.history if is_request(m)]
         message = requests[which % len(requests)]
         twin = self.truth[self.truth.index(message)]
         was_newest = [message] == self.newest
-        message["content"] = twin["content"] = self.name("request")
+        [edited] = self.dialect.user(self.name("request"))
+        message |= edited
+        twin |= copy.deepcopy(edited)
         self.newest = [twin] if was_newest else self.newest
         self.disturbed = True
         self.step()
@@ -110,6 +155,10 @@ class Promises(RuleBasedStateMachine):
 
     @rule()
     def restart_the_server(self):
+        if isinstance(self.wire, OverHttp):
+            SEEN["kills"] += 1
+            self.wire.server.kill()
+            self.wire.server.start()
         state.forget(Session.objects.get(key=self.agent.key).pk)
 
     @rule(fault=st.sampled_from(["down", "lose", b"<html>", b"{}", b'{"splices": 3}']))
@@ -149,6 +198,24 @@ class Promises(RuleBasedStateMachine):
         first, last = sorted([a % size + 1, b % size + 1])
         self.act(lambda: self.person.fold(first, last, summary))
 
+    @rule(steps=st.integers(1, 3))
+    def fold_twice_over(self, steps):
+        for _ in range(2):
+            self.work([OUTPUT])
+            self.act(lambda: self.person.fold(1, len(self.person.rows)))
+            self.step()
+        for _ in range(steps):
+            self.work([self.name("output") + OUTPUT])
+
+    @rule(mode=modes)
+    def change_autopilot(self, mode):
+        self.act(lambda: self.person.set(autopilot=mode))
+
+    @rule()
+    def triage(self):
+        self.act(lambda: self.person("POST", "/triage", {"dry_run": False}))
+        self.step()
+
     @rule()
     def compact(self):
         self.act(lambda: self.person("POST", "/compact"))
@@ -160,11 +227,15 @@ class Promises(RuleBasedStateMachine):
 
     @rule()
     def undo_everything(self):
+        mode = self.person("GET", "/settings")["autopilot"]
+        self.change_autopilot("manual")
+        self.person("DELETE", "/windows/next")
         for fold in self.person.folds:
-            self.act(lambda fold=fold: self.person.undo(fold))
+            self.act(lambda fold=fold: self.person("POST", f"/folds/{fold['id']}/undo?force=true"))
         self.step()
+        self.change_autopilot(mode)
         # 3. Undo gives back the earlier messages exactly.
-        theirs = [m for m in self.agent.request if not ours([m], INJECTION)]
+        theirs = [m for m in self.agent.request if not ours([m], ASIDES)]
         assert without_thinking(theirs) == without_thinking(self.truth)
 
     @rule(pinned=st.booleans())
@@ -192,19 +263,16 @@ class Promises(RuleBasedStateMachine):
 
     def step(self):
         previous, given = self.agent.request, copy.deepcopy(self.agent.history)
-        waiting = (
-            {f["id"] for f in self.person.folds if f["status"] == "queued"} if previous else ()
-        )
         request = self.agent.step()
         assert self.agent.history == given
         session = Session.objects.get(key=self.agent.key)
+        landed = self.check_audit()
         self.check_dashboard(session, request)
         self.check_validity(request)
         self.check_log(session)
         self.check_injection(request)
-        self.check_audit(waiting)
         # 4. The prompt cache is respected.
-        assert self.disturbed or request[: len(previous)] == previous
+        assert self.disturbed or landed or request[: len(previous)] == previous
         self.disturbed = False
         self.adopt(request)
 
@@ -221,12 +289,17 @@ class Promises(RuleBasedStateMachine):
         system = self.dialect.system("You are a coding agent.")
         assert request[: len(system)] == system
         assert self.newest[0] in request
-        remaining = iter(without_thinking(self.truth))
-        theirs = [m for m in request if not ours([m], (INJECTION, SUMMARY))]
-        assert all(message in remaining for message in without_thinking(theirs))
+        remaining = iter(self.untrimmed(self.truth))
+        theirs = [m for m in request if not ours([m], OURS)]
+        assert all(message in remaining for message in self.untrimmed(theirs))
         for position, message in enumerate(request):
             for block in blocks(message, "thinking"):
                 assert request[:position] == self.made_under[block["signature"]]
+
+    def untrimmed(self, messages):
+        """While a trim is in force, results are known by their calls."""
+        trims = any(f["action"] == "trim" and f["status"] == "done" for f in self.audit.values())
+        return [(trims and answered(message)) or message for message in without_thinking(messages)]
 
     def check_log(self, session):
         """3. Nothing is lost, and nothing of ours is logged as the harness's."""
@@ -234,8 +307,8 @@ class Promises(RuleBasedStateMachine):
         rows = conversation.logged(session).rows
         stored = [row.message for row in rows if row.kind not in ("summary", "injection")]
         assert all(message in stored for message in self.logged)
-        assert ours(stored, (INJECTION, SUMMARY)) == []
-        assert conversation.logged(session, search=self.newest[0]["content"]).count
+        assert ours(stored, OURS) == []
+        assert conversation.logged(session, search=words(self.newest[0])).count
 
     def check_injection(self, request):
         """5. Injection never piles up."""
@@ -247,20 +320,72 @@ class Promises(RuleBasedStateMachine):
         assert shown["blocks"][: len(texts)] == texts
         assert shown["pending"] == (shown["blocks"] != texts)
 
-    def check_audit(self, waiting):
+    def check_audit(self):
         """6. An edit always saves tokens, and the figures are those of the request."""
         folds = self.person.folds
         assert {fold["status"] for fold in folds} <= {"done", "failed", "undone", "cancelled"}
-        landed = [fold for fold in folds if fold["id"] in waiting and fold["status"] == "done"]
+        news = [f for f in folds if f["status"] != self.audit.get(f["id"], {}).get("status")]
+        landed = [fold for fold in news if fold["status"] == "done"]
+        self.tally(news, landed)
+        self.audit = {fold["id"]: fold for fold in folds}
         assert all(fold["tokens_after"] < fold["tokens_before"] for fold in landed)
         if landed:
             ends = {fold["group"]: fold["tokens_after"] for fold in reversed(landed)}
             assert set(ends.values()) == {self.person("GET", "/conversation")["total_tokens"]}
+        return landed
+
+    def tally(self, news, landed):
+        SEEN.update(["steps", *(fold["status"] for fold in news)])
+        SEEN.update(name for fold in landed for name in (fold["source"], fold["action"]))
+        inner = [f for f in self.audit.values() if (f["status"], f["action"]) == ("done", "fold")]
+        SEEN["nested"] += sum(
+            any(outer["first"] <= fold["first"] <= outer["last"] for fold in inner)
+            for outer in landed
+        )
 
 
-@pytest.mark.parametrize("style", ["keeps its history", "keeps the request", "rebuilds"])
+@pytest.fixture(params=ALL_DIALECTS, ids=lambda dialect: dialect.name)
+def dialect(request, monkeypatch):
+    monkeypatch.setattr(context, "FORMATS", (*context.FORMATS, "dsh"))
+    return request.param
+
+
+def search(machine, **options):
+    """`pytest -s` shows what the search came across."""
+    SEEN.clear()
+    limits = settings(stateful_step_count=30, suppress_health_check=list(HealthCheck), **options)
+    run_state_machine_as_test(machine, settings=limits)
+    print(dict(SEEN))
+
+
+@pytest.mark.parametrize("style", STYLES)
 def test_the_promises_hold(wire, dialect, style):
-    run_state_machine_as_test(
-        lambda: Promises(wire, dialect, style),
-        settings=settings(stateful_step_count=30, suppress_health_check=list(HealthCheck)),
-    )
+    search(lambda: Promises(wire, dialect, style), max_examples=settings().max_examples * 3 // 8)
+
+
+def test_they_hold_through_every_kind_of_edit(wire, dialect):
+    SEEN.clear()
+    machine = Promises(wire, dialect, "keeps the request")
+    machine.start("manual")
+    machine.fold_twice_over(3)
+    machine.triage()
+    machine.undo_everything()
+    for mode in ("saver", "guard", "sliding"):
+        machine.change_autopilot(mode)
+        machine.work_at_length(5)
+    machine.work([OUTPUT * 9])
+    machine.undo_everything()
+    assert {"nested", "trim", "saver", "handoff", "sliding", "clip", "undone"} <= set(+SEEN)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="The server opens the tests' own file.")
+def test_they_hold_against_the_real_server(transactional_db, owner, tmp_path, monkeypatch):
+    (tmp_path / "contextui.sqlite3").symlink_to(connection.settings_dict["NAME"])
+    monkeypatch.setattr(context, "FORMATS", (*context.FORMATS, "dsh"))
+    cases = cycle(product(STYLES, ALL_DIALECTS))
+    with Server(tmp_path) as server:
+        wire = OverHttp(server)
+        monkeypatch.setattr(Connection, "_exchange", lambda _, *request: wire.exchange(*request))
+        search(
+            lambda: Promises(wire, *next(cases)[::-1]), max_examples=settings().max_examples // 4
+        )

@@ -2,6 +2,8 @@
 
 import json
 
+from django.http import HttpResponse
+
 from contextui_client import connection
 from sessions_app import access
 
@@ -32,7 +34,7 @@ class InProcess:
             raise ConnectionRefusedError("refused")
         if isinstance(self.fault, bytes):
             return connection._read(200, self.fault)
-        body = json.loads(json.dumps(body, default=connection.plain))
+        body = json.loads(connection.encode(body) or "null")
         self.sent.append(body)
         if self.fault == "twice":
             self.fault = None
@@ -41,3 +43,15 @@ class InProcess:
         if self.fault == "lose":
             raise ConnectionResetError("reset")
         return answer
+
+
+class OverHttp(InProcess):
+    """The same faults, on the way to the real server process."""
+
+    def __init__(self, server):
+        self.server, self.sent, self.fault = server, [], None
+        self.headers = {"Authorization": f"Bearer {server.token}"}
+
+    def send(self, method, path, data=b""):
+        reply = self.server.request(method, f"/api/v1{path}", data, self.headers)
+        return HttpResponse(reply.body, status=reply.status)

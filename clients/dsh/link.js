@@ -7,6 +7,7 @@ import {sessionPath} from './server.js'
 const POLL_MS = 100
 const LONGEST_WAIT_MS = 300_000
 const GRACE_MS = 3000
+const PART_CHARS = 16 * 2 ** 20 // within every limit of the server
 
 export class Link {
   #identity = {format: 'dsh', writer: randomUUID()}
@@ -49,13 +50,11 @@ export class Link {
     const agreed = fields.base && entries === this.#entries ? this.#agreed : 0
     const stored = entries.length
     const rest = [...entries.slice(agreed), ...incoming]
-    const answer = await this.server.call('POST', this.path, {
-      ...this.#identity,
-      ...facts,
-      ...fields,
-      ...delta(base, agreed, rest),
-      revision: this.#revision,
-    })
+    const {messages, usage} = delta(base, agreed, rest)
+    const answer =
+      inParts(messages).length > 1
+        ? await this.#postInParts([...entries, ...incoming].map(entry => entry.message), facts, {...fields, usage})
+        : await this.#post({...facts, ...fields, messages, usage})
     check(answer, agreed + rest.length)
     base.length = agreed
     for (const {key} of rest) base.push(key)
@@ -67,6 +66,38 @@ export class Link {
     answer.jobs.forEach(this.lend)
     return answer
   }
+
+  #post(fields) {
+    return this.server.call('POST', this.path, {...this.#identity, revision: this.#revision, ...fields})
+  }
+
+  async #postInParts(messages, facts, fields) {
+    const [first, ...rest] = inParts(messages)
+    let answer = await this.#post({...facts, phase: 'sync', messages: first})
+    let sent = first.length
+    for (const part of rest) {
+      answer.jobs.forEach(this.lend)
+      const next = {continues: true, base: 'history', revision: answer.revision, messages: [[0, sent], ...part]}
+      answer = await this.#post({...(part === rest.at(-1) ? fields : {phase: 'sync'}), ...next})
+      sent += part.length
+    }
+    return answer
+  }
+}
+
+function inParts(messages) {
+  const parts = [[]]
+  let used = 0
+  for (const message of messages) {
+    const size = Array.isArray(message) ? 0 : JSON.stringify(message).length
+    if (size && used && used + size > PART_CHARS) {
+      parts.push([])
+      used = 0
+    }
+    parts.at(-1).push(message)
+    used += size
+  }
+  return parts
 }
 
 export function spliced(list, splices) {

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Annotated
 
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
@@ -14,7 +15,9 @@ router = Router(tags=["autopilot"])
 
 class Run(Body):
     dry_run: bool = True
-    ids: list[int] | None = Field(None, description="Only these findings of a dry run.")
+    ids: Annotated[list[int], Field(fail_fast=True)] | None = Field(
+        None, description="Only these findings of a dry run."
+    )
 
 
 class ItemOut(Schema):

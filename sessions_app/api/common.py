@@ -34,7 +34,7 @@ class Listing(Schema, Generic[Item]):
 
 
 class Order(Body):
-    ids: list[int]
+    ids: list[int] = Field(fail_fast=True)
 
 
 class Move(Body):

@@ -15,7 +15,6 @@ def install(api: NinjaAPI) -> None:
     api.exception_handler(RefusedError)(refused)
     api.exception_handler(ValidationError)(invalid)
     api.exception_handler(HttpError)(unreadable)
-    api.exception_handler(RecursionError)(too_deep)
 
 
 def refused(request: HttpRequest, error: RefusedError) -> JsonResponse:
@@ -44,7 +43,3 @@ def unreadable(request: HttpRequest, error: HttpError) -> JsonResponse:
     return JsonResponse(
         {"detail": detail, "code": "invalid", "fields": {}}, status=error.status_code
     )
-
-
-def too_deep(request: HttpRequest, error: RecursionError) -> JsonResponse:
-    return refused(request, RefusedError("The JSON is nested too deeply."))

@@ -22,7 +22,7 @@ class FoldOut(Schema):
     id: int
     group: int
     action: Edit.Action
-    status: Edit.Status
+    status: Edit.Status = Field(alias="shown_status")
     source: str
     actor: str
     first: int

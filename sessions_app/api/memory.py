@@ -29,7 +29,7 @@ class WindowOut(Schema):
     number: int | None = Field(description="Null until the harness has confirmed the handoff.")
     trigger: Window.Trigger
     fold: int | None = Field(None, alias="edit.id")
-    status: str = Field("requested", alias="edit.status")
+    status: str = Field("requested", alias="edit.shown_status")
     first_item: int
     text: str
     receipt: list[tuple[str, int, int]] = Field(description="Clipped sections: title, kept, of.")

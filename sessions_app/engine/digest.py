@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from . import excerpts, extract, tasks
 from .exchanges import Exchange, Step
 from .parts import Part
-from .text import gist, redact
+from .text import gist, quotable, redact
 
 WORD = re.compile(r"\w[\w-]{4,79}", re.ASCII)
 # An ordinary word is not worth listing: the model can spell it.
@@ -42,7 +42,7 @@ class Shown:
     def new_code(self, text: str) -> str:
         """The stretches that hold a line not shown yet."""
         kept: list[str] = []
-        for chunk in _chunks(redact(text)):
+        for chunk in _chunks(quotable(text)):
             lines = {line.strip() for line in chunk.split("\n")}
             if any(len(line) >= TELLING_LINE for line in lines - self.lines):
                 kept.append(chunk)
@@ -100,7 +100,7 @@ def _lines(run: Sequence[Step], code: dict[int, list[str]], shown: Shown) -> Ite
     subjects: dict[str, Subject] = {}
     for step in run:
         for exchange in step.exchanges:
-            title, outcome = redact(excerpts.subject(exchange.call)), _outcome(exchange)
+            title, outcome = quotable(excerpts.subject(exchange.call)), _outcome(exchange)
             shown.add(f"{title}\n{outcome}")
             subject = subjects.setdefault(title, Subject())
             subject.outcomes.append(outcome)
@@ -113,12 +113,12 @@ def _lines(run: Sequence[Step], code: dict[int, list[str]], shown: Shown) -> Ite
         yield from filter(None, [title, *subject.lines()])
     calls = [exchange.call for step in run for exchange in step.exchanges]
     if todos := tasks.open_todos(calls):
-        yield redact("\n".join(["Open todos then:", *todos]))
+        yield quotable("\n".join(["Open todos then:", *todos]))
     yield from (f"Assistant: {gist(step.words, 160)}" for step in run[-REMARKS:] if step.words)
 
 
 def _outcome(exchange: Exchange) -> str:
-    return f"{exchange.call.name} → {extract.outcome(exchange.result)} (#{exchange.item})"
+    return f"{gist(exchange.call.name, 80)} → {extract.outcome(exchange.result)} (#{exchange.item})"
 
 
 def _all_text(step: Step, exchange: Exchange) -> str:

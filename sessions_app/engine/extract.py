@@ -151,7 +151,7 @@ def _quote(text: str, length: int | None) -> str:
 
 
 def _call_line(call: Call) -> str:
-    head = f"- {call.part.name} {target(call.part)}".rstrip()
+    head = f"- {gist(call.part.name, 80)} {target(call.part)}".rstrip()
     if call.result is None:
         return f"{head} → no result (#{call.item})"
     return f"{head} → {outcome(call.result)} (#{call.result_item})"
@@ -165,7 +165,7 @@ def _counted_lines(calls: Sequence[Call]) -> Iterator[str]:
 
 def _tally(calls: Sequence[Call]) -> str:
     names = Counter(call.part.name for call in calls).most_common(6)
-    listed = ", ".join(f"{name} x{count}" if count > 1 else name for name, count in names)
+    listed = ", ".join(gist(name, 80) + f" x{count}" * (count > 1) for name, count in names)
     return f"{len(calls)} tool call{'s' * (len(calls) > 1)}: {listed}"
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from . import sections, tokens
 from .sections import Clipped, Section
-from .text import redact
+from .text import quotable
 
 INSTRUCTIONS, INSTRUCTION_CHARS = 4, 1000
 NOTES, NOTE_CHARS = 8, 1800
@@ -36,10 +36,12 @@ class Facts(NamedTuple):
 
     def sections(self) -> list[Section]:
         quoted = [quote for quote in self.instructions[-INSTRUCTIONS:] if quote != self.goal]
-        notes = [f"### {path}\n{_safe(text, NOTE_CHARS)}" for path, text in self.notes[:NOTES]]
+        notes = [
+            f"### {quotable(path)}\n{_safe(text, NOTE_CHARS)}" for path, text in self.notes[:NOTES]
+        ]
         listed = [
             Section("Goal", _quote(self.goal, 4 * INSTRUCTION_CHARS) if self.goal else "", STATE),
-            Section("Open todos", redact("\n".join(self.todos)), STATE),
+            Section("Open todos", quotable("\n".join(self.todos)), STATE),
             Section(
                 "Recent instructions from the user (later ones win)",
                 "\n".join(_quote(quote, INSTRUCTION_CHARS) for quote in quoted),
@@ -59,7 +61,7 @@ class Handoff(NamedTuple):
 
 
 def _safe(text: str, length: int) -> str:
-    return sections.close_fence(sections.shorten(redact(text), length))
+    return sections.close_fence(sections.shorten(quotable(text), length))
 
 
 def _quote(quote: Quote, length: int) -> str:

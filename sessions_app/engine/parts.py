@@ -37,6 +37,7 @@ class Content:
     parts: tuple[Part, ...]
     joins: bool = False  # one reply may run over several such messages
     stands_in: bool = False  # the harness put it in place of messages that it compacted
+    unreadable: str = ""  # why its format cannot read it
 
     def of(self, *types: PartType) -> list[Part]:
         return [part for part in self.parts if part.type in types]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .nodes import Entry
-from .parts import Kind
-from .text import gist, redact
+from .parts import Kind, Part
+from .text import defuse, gist, redact
 
 FOLD = """\
 You summarise part of a conversation between a user and an AI agent. Your summary replaces it in
@@ -37,13 +37,24 @@ SHORTEST_PASSAGE = 150
 SPEAKERS = {Kind.PERSON: "user", Kind.CONTEXT: "harness", Kind.SUMMARY: "earlier summary"}
 
 
-def _passages(entries: Sequence[Entry]) -> Iterator[str]:
+def transcript(entries: Sequence[Entry]) -> Iterator[str]:
+    """Each part under a label that says whose it is, which no part can forge."""
     for entry in entries:
-        speaker = SPEAKERS.get(entry.node.kind, entry.content.role)
         for part in entry.content.parts:
             if part.type != "reasoning":
-                label = {"call": f"call {part.name}", "result": "result"}.get(part.type, speaker)
-                yield f"[#{entry.node.item} {label}]\n{redact(part.text)}\n"
+                text = part.text if entry.node.kind is Kind.SUMMARY else defuse(part.text)
+                yield f"[#{entry.node.item} {_label(entry, part)}]\n{text}\n"
+
+
+def _label(entry: Entry, part: Part) -> str:
+    if part.type == "call":
+        return f"call {gist(part.name, 80)}"
+    others = {"result": "result", "context": "harness"}
+    return others.get(part.type) or SPEAKERS.get(entry.node.kind) or entry.node.kind.value
+
+
+def _passages(entries: Sequence[Entry]) -> Iterator[str]:
+    return map(redact, transcript(entries))
 
 
 def for_fold(entries: Sequence[Entry], *, chunk_chars: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Shortening text, and keeping credentials out of what we write."""
+"""Shortening text, and keeping credentials and forged marks out of what we write."""
 
 import re
 
@@ -29,6 +29,26 @@ _LABELLED = re.compile(
 )
 _PASSWORD = re.compile(r"""(PASSWORD=["']?|"password": ?")[^\s"']{4,}""")
 _IN_URL = re.compile(r"(://[^\s/:@]{0,64}:)[^\s/@]{1,256}(?=@)")
+# How our own messages open, and how they say whose words follow.
+_MARKS = re.compile(
+    r"""
+      \[(?=Standing\ context|Summary\ of\ earlier|Your\ working\ notes|Context\ notice|\#\d+\ \w)
+    | \((?=\#\d)(?:(?<=User\ \()|(?<=Assistant\ \()|(?<=Harness\ \())
+    | \#\#\ (?=Goal\b|Recent\ instructions\ from|Work\ in\ window)
+    | \.\ (?=Pinned:|Record:)
+    | <(?=/?clipping_receipt)
+    """,
+    re.VERBOSE,
+)
+
+
+def defuse(text: str) -> str:
+    """For text copied into a message of ours, where it could pass for our words or the person's."""
+    return _MARKS.sub(r"\g<0>quoted: ", text)
+
+
+def quotable(text: str) -> str:
+    return defuse(redact(text))
 
 
 def redact(text: str) -> str:
@@ -46,7 +66,8 @@ def clip(text: str, length: int) -> str:
 def gist(text: str, length: int) -> str:
     """One safe, short line."""
     # The margin keeps whole any credential that starts within reach, and skips the megabytes.
-    return clip(" ".join(redact(text[: 4 * length + 400]).split()), length)
+    line = " ".join(redact(text[: 4 * length + 400]).split())
+    return clip(defuse(line[: length + 40]), length)
 
 
 def storable(text: str) -> str:

@@ -14,7 +14,7 @@ from .exchanges import NO_RESULT, Exchange, Step
 from .extract import heading
 from .nodes import Entry, Node
 from .parts import Kind, Part
-from .text import gist, redact
+from .text import defuse, gist, redact
 from .windowing import clip_middle
 
 # Some formats have no error flag, so the start of the output must tell.
@@ -184,7 +184,10 @@ def _fold_failed(step: Step, rules: Rules) -> Finding | None:
     if any(node.kind is Kind.PERSON for node in nodes):
         return None
     lines = [f"Assistant: {gist(step.words, 200)}"] * bool(step.words)
-    lines += [f"{e.call.name} failed (#{e.item}): {_error(e, rules)}" for e in step.exchanges]
+    for exchange in step.exchanges:
+        # No line of the output may start a line of the summary.
+        error = "\n> ".join(defuse(_error(exchange, rules)).splitlines())
+        lines.append(f"{gist(exchange.call.name, 80)} failed (#{exchange.item}): {error}")
     head, item = int(rules.summary_chars * rules.summary_head), nodes[0].first_item
     summary = clip_middle("\n".join(lines), head=head, tail=rules.summary_chars - head, item=item)
     size = tokens.of_summary(heading([item, nodes[-1].first_item]) + summary)

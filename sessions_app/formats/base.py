@@ -18,13 +18,16 @@ MEDIA_BLOCKS = (
     *("image", "image_url", "input_image", "computer_screenshot"),
     *("document", "file", "input_file", "input_audio", "audio", "video"),
 )
+# These hold a program's output, which may itself hold a closing tag.
 HARNESS_TEXT = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|Base directory for this skill: |\[Request interrupted by user"
-    r"|<(system-reminder|environment_context|turn_aborted|skill"
-    r"|local-command-stdout|local-command-stderr|local-command-caveat|task-notification"
-    r"|ide_opened_file|ide_selection|user_instructions|bash-stdout|bash-stderr)>"
-    r"(?:(?!</\1>).)*</\1>(?:<bash-stderr>.*</bash-stderr>)?\s*\Z)",
-    re.DOTALL,
+    r"\s*+(?:# AGENTS\.md instructions|Base directory for this skill: "
+    r"|\[Request interrupted by user"
+    r"|<(?:local-command-std(?:out|err)|bash-std(?:out|err)|task-notification)>)"
+)
+# The person's words may follow these.
+HARNESS_TAG = re.compile(
+    r"\s*+<(system-reminder|environment_context|turn_aborted|skill|local-command-caveat"
+    r"|ide_opened_file|ide_selection|user_instructions)>"
 )
 # How Claude Code writes down a slash command. Its own commands have their name first.
 COMMAND = re.compile(
@@ -161,6 +164,12 @@ def role_of(message: Json) -> str:
     return storable(role)
 
 
+def opaque(message: Json, why: str) -> Content:
+    """A message that its format cannot read. It is shown, counted and folded whole."""
+    kind = Kind.SYSTEM if message.get("role") in ("system", "developer") else Kind.CONTEXT
+    return Content("unknown", kind, (Part("other", as_text(message)),), joins=True, unreadable=why)
+
+
 def content_of(role: str, parts: Iterable[Part], *, joins: bool = False) -> Content:
     """Decide whose words these are."""
     if role in ("system", "developer"):
@@ -181,4 +190,11 @@ def _set_apart_harness_text(part: Part) -> Part:
     if command and (command["custom"] or command["args"]):
         typed = f"{command['name']} {command['args'] or ''}".strip()
         return Part("text", typed, opaque_tokens=tokens.of_text(part.text))
-    return Part("context", part.text) if command or HARNESS_TEXT.match(part.text) else part
+    return Part("context", part.text) if command or _is_harness_text(part.text) else part
+
+
+def _is_harness_text(text: str) -> bool:
+    if opened := HARNESS_TAG.match(text):
+        _, closed, after = text.partition(f"</{opened[1]}>")
+        return bool(closed) and not after.strip()
+    return bool(HARNESS_TEXT.match(text))

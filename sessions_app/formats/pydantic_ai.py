@@ -53,9 +53,10 @@ class PydanticAI(Format):
 
     def digest(self, message: Json) -> int:
         """Only the parts count: the rest changes when Pydantic AI joins two requests."""
-        if "parts" not in message:
+        try:
+            parts = [part | {"timestamp": None} for part in message["parts"]]
+        except (KeyError, TypeError):
             return super().digest(message)
-        parts = [part | {"timestamp": None} for part in base.objects(message, "parts")]
         return super().digest({"kind": message.get("kind"), "content": parts})
 
 

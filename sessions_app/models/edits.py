@@ -1,8 +1,13 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from .sessions import Session
+
+# A hook confirms within moments of getting an edit.
+CONFIRMED_WITHIN = timedelta(seconds=30)
 
 
 class Writer(models.TextChoices):
@@ -77,6 +82,13 @@ class Edit(models.Model):
     @property
     def summarizing(self) -> bool:
         return self.status == self.Status.RUNNING and not self.in_force
+
+    @property
+    def shown_status(self) -> str:
+        """An edit that a vanished harness never confirmed is handed over again at its next step."""
+        handed = self.status == self.Status.RUNNING and self.in_force
+        gone = handed and timezone.now() - self.session.last_seen > CONFIRMED_WITHIN
+        return self.Status.QUEUED if gone else self.status
 
     @property
     def cancellable(self) -> bool:

@@ -7,7 +7,7 @@ from sessions_app.engine.budget import Budget
 from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.nodes import Node, total_tokens
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.text import redact, storable
+from sessions_app.engine.text import quotable, storable
 from sessions_app.models import Injection
 
 from . import injection, log, notes, toolsets
@@ -43,7 +43,7 @@ def _in_its_own_call(state: State, text: str) -> bool:
 
 def _note_message(state: State, text: str) -> str:
     hint = state.settings.notes_hint if "update_notes" in toolsets.held(state) else ""
-    return "\n".join(filter(None, [NOTE_HEADER, redact(text), hint]))
+    return "\n".join(filter(None, [NOTE_HEADER, quotable(text), hint]))
 
 
 def budget_of(state: State) -> Budget | None:

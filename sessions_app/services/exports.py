@@ -23,7 +23,7 @@ MARKDOWN = "text/markdown; charset=utf-8"
 
 def export(session: Session, target: Target) -> File:
     state = states.snapshot(session)
-    name = slugify(session.key, allow_unicode=True) or "session"
+    name = slugify(session.key, allow_unicode=True)[:60] or "session"
     if target == "handoff":
         return File(f"{name}-handoff.md", MARKDOWN, handoffs.for_new_chat(state))
     view = _view(state)

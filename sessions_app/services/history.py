@@ -8,7 +8,7 @@ from sessions_app.engine.matching import Matcher
 from sessions_app.engine.nodes import Node
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.view import roll
-from sessions_app.formats import FORMATS, Json, UnreadableError
+from sessions_app.formats import FORMATS, Json
 
 from . import log
 from .errors import RefusedError
@@ -24,6 +24,7 @@ class Arrival:
     kept: int
     tail: list[Node] = field(default_factory=list)
     new: list[log.New] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)  # why, for each such new message
 
     @property
     def nodes(self) -> list[Node]:
@@ -35,13 +36,23 @@ def read(state: State, hook: Hook) -> Arrival:
     base = {"history": state.history, "request": state.view.nodes, None: []}[hook.base]
     pieces = list(hook.messages)
     dropped = _dropped(base, [piece for piece in pieces if isinstance(piece, tuple)])
-    loose = dropped if hook.base else [*state.history, *state.view.nodes]
     arrival = Arrival(base, kept=0)
     if pieces and isinstance(pieces[0], tuple) and pieces[0][0] == 0:
         arrival.kept = pieces[0][1]
         del pieces[0]
-    _resolve(state, arrival, pieces, Matcher(state.log, state.live, loose))
+    matcher = Matcher(state.log, state.live, _loose(state, hook, dropped))
+    ours = log.written_elsewhere(state.session) if hook.continues or not state.history else {}
+    _resolve(state, arrival, pieces, matcher, ours)
+    if not state.history and len(arrival.unreadable) * 2 > len(arrival.tail):
+        raise RefusedError(arrival.unreadable[0])
     return arrival
+
+
+def _loose(state: State, hook: Hook, dropped: list[Node]) -> list[Node]:
+    if hook.continues:
+        # The first part looked like a rewind, and what it left out is now coming back.
+        return [node for node in state.log.nodes.values() if node.first_item not in state.live]
+    return dropped if hook.base else [*state.history, *state.view.nodes]
 
 
 def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
@@ -58,10 +69,15 @@ def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
     return [*dropped, *base[done:]]
 
 
-def _resolve(state: State, arrival: Arrival, pieces: list[Json | Run], matcher: Matcher) -> None:
+def _resolve(
+    state: State,
+    arrival: Arrival,
+    pieces: list[Json | Run],
+    matcher: Matcher,
+    ours: dict[int, Kind],
+) -> None:
     session = state.session
     form = FORMATS[session.format]
-    ours = {} if state.history else log.written_elsewhere(session)
     follows = _last_item(arrival.base[max(arrival.kept - 8, 0) : arrival.kept], 0)
     for piece in pieces:
         if isinstance(piece, tuple):
@@ -69,7 +85,13 @@ def _resolve(state: State, arrival: Arrival, pieces: list[Json | Run], matcher: 
         elif known := matcher.match(digest := form.digest(piece), follows=follows):
             nodes = [known]
         else:
-            new = _describe(state, arrival, piece, digest=digest, follows=follows)
+            item = state.log.last_id + len(arrival.new) + 1
+            new = log.describe(session, piece, item=item, digest=digest, follows=follows)
+            if why := new.content.unreadable:
+                at = arrival.kept + len(arrival.tail) + 1
+                arrival.unreadable += [
+                    f"Message {at} is not in the {session.format} format: {why}."
+                ]
             new.node.kind = ours.get(digest, new.node.kind)
             arrival.new.append(new)
             nodes = [new.node]
@@ -80,19 +102,6 @@ def _resolve(state: State, arrival: Arrival, pieces: list[Json | Run], matcher: 
 def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
     last = next((node for node in reversed(nodes) if node.kind is not Kind.INJECTION), None)
     return last.last_item if last else otherwise
-
-
-def _describe(
-    state: State, arrival: Arrival, message: Json, *, digest: int, follows: int
-) -> log.New:
-    item = state.log.last_id + len(arrival.new) + 1
-    try:
-        return log.describe(state.session, message, item=item, digest=digest, follows=follows)
-    except UnreadableError as error:
-        position = arrival.kept + len(arrival.tail) + 1
-        raise RefusedError(
-            f"Message {position} is not in the {state.session.format} format: {error}."
-        ) from None
 
 
 def store(state: State, arrival: Arrival, *, prefix: int | None) -> None:

@@ -78,7 +78,8 @@ def reject(state: State, reason: str) -> None:
 
 def _await_summaries(state: State, edits: Sequence[Edit]) -> float:
     now, timeout = timezone.now(), state.settings.summarize_timeout_ms / 1000
-    waiting = [edit for edit in edits if edit.summarizing]
+    asked = set(state.session.jobs.values_list("edit_id", flat=True)) if edits else ()
+    waiting = [edit for edit in edits if edit.pk in asked]
     # One clock for all, so that folds queued during the wait cannot prolong it.
     since = min((edit.awaited for edit in edits if edit.awaited), default=now)
     left = timeout - (now - since).total_seconds()

@@ -12,8 +12,8 @@ from sessions_app.engine import tokens
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Entry, Node, unpack
 from sessions_app.engine.parts import Content, Kind, Part
-from sessions_app.formats import FORMATS, Json
-from sessions_app.formats.base import as_text
+from sessions_app.formats import FORMATS, Json, UnreadableError
+from sessions_app.formats.base import as_text, opaque
 from sessions_app.models import Edit, Message, Session, sql
 
 from .errors import NotFoundError
@@ -55,6 +55,9 @@ def describe(
     if calls := content.of("call"):
         node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
     node.results = [part.call_id for part in content.of("result")] or ()
+    if content.unreadable:
+        # It may be a result, so no cut may come before it. None comes before its own results.
+        node.results = ["?"]
     node.joins, node.stands_in = content.joins, content.stands_in
     if content.kind is Kind.ASSISTANT and (bare := form.without_reasoning(message)):
         _add_twin(node, tokens.of_message(form.read(bare).parts), form.digest(bare))
@@ -70,7 +73,10 @@ def read(session: Session, message: Json) -> Content:
     """Parse a message, or the tool schemas that travel apart from the messages."""
     if message.keys() == {"tools"}:
         return Content("tools", Kind.TOOLS, (Part("other", as_text(message["tools"])),))
-    return FORMATS[session.format].read(message)
+    try:
+        return FORMATS[session.format].read(message)
+    except UnreadableError as error:
+        return opaque(message, str(error))
 
 
 def store(session: Session, new: Iterable[New], *, written: bool = False) -> None:
@@ -101,10 +107,10 @@ def _shape(node: Node) -> str:
     return dump(shape) if any(shape) else ""
 
 
-def load(session: Session) -> Log:
-    log = Log()
+def load(session: Session, log: Log) -> None:
+    """Add the messages that `log` does not have yet."""
     columns = ("item", "kind", "tokens", "digest", "follows", "written", "shape")
-    rows = session.messages.order_by("item").values_list(*columns)
+    rows = session.messages.filter(item__gt=log.last_id).order_by("item").values_list(*columns)
     for item, kind, size, digest, follows, written, shape in rows:
         node = Node(item, KINDS[kind], size, digest, follows)
         if shape:
@@ -115,11 +121,13 @@ def load(session: Session) -> Log:
                 node.prefix = bound[0]
                 _add_twin(node, *bound[1:])
         log.add(node, written=written)
+
+
+def load_covers(session: Session, log: Log) -> None:
     edits = session.edits.exclude(node=None)
     for item, items, source in edits.values_list("node", "items", "source"):
         log.nodes[item or 0].covers = unpack(items)
         log.nodes[item or 0].imposed = source in (Edit.Source.HARNESS, Edit.Source.TRANSCRIPT)
-    return log
 
 
 def bodies(session: Session, nodes: Sequence[Node]) -> list[Json]:

@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeInt
 
-from sessions_app.engine.text import storable
+from sessions_app.engine.text import clip, storable
 from sessions_app.formats import FORMATS
+
+MOST_MESSAGES = 1_000_000
 
 Json = dict[str, Any]
 Run = tuple[NonNegativeInt, NonNegativeInt]
@@ -27,7 +29,7 @@ class About(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    title: Text = Field("", max_length=200)
+    title: Annotated[Text, AfterValidator(lambda title: clip(title, 200))] = ""
     project: Text = Field("", max_length=4096, description="The working directory.")
     parent: Text = Field("", max_length=200, description="For a subagent, its parent's id.")
     forked_from: Text = Field("", max_length=200, description="Its notes are copied, once.")
@@ -52,8 +54,11 @@ class Hook(BaseModel):
         None, description="The list that runs refer to: as last given, or with its splices applied."
     )
     messages: list[Annotated[Json | Run, Field(union_mode="left_to_right")]] = Field(
-        description="The whole history: messages, and [start, stop] runs of the base."
+        description="The whole history: messages, and [start, stop] runs of the base.",
+        max_length=MOST_MESSAGES,
+        fail_fast=True,
     )
+    continues: bool = Field(default=False, description="The next part of a history sent in parts.")
     amends: bool = Field(default=False, description="The last step's history was wrong and unsent.")
     failed: Text = Field("", max_length=2000, description="Why the last edits were not applied.")
     overflow: bool = Field(default=False, description="The provider found the request too long.")
@@ -86,6 +91,7 @@ class Answer(BaseModel):
     pending: float = Field(0, description="Seconds that a summary may still take; ask again.")
     confirm: bool = Field(default=False, description="Edits landed; confirm with a sync step.")
     jobs: list[LentJob] = []
+    warning: str = Field("", description="For the hook to log: a message could not be read.")
 
 
 class JobResult(BaseModel):

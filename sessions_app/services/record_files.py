@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -23,6 +22,8 @@ from pydantic import (
 
 from sessions_app.engine.nodes import Runs, unpack
 from sessions_app.engine.text import storable
+from sessions_app.formats import limits
+from sessions_app.formats.exports.markdown import escape
 from sessions_app.models import Pin, Record, Session, Writer
 
 from . import db, records
@@ -34,7 +35,6 @@ from .state import State
 
 FORMAT, VERSION = "contextui-records", 1
 MOST_RECORDS = 10_000
-MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!$]|^[-+=]|(?<=\d)[.)](?= |$)")
 
 
 def _text(value: Any) -> Any:
@@ -109,21 +109,17 @@ def _fingerprint(state: State, runs: Runs) -> str:
 
 
 def _markdown(session: Session, listed: Sequence[Record], ranges: dict[int, records.Range]) -> str:
-    lines = [f"# {_escape(str(session))}", ""]
+    lines = [f"# {escape(str(session))}", ""]
     for number, record in enumerate(listed, 1):
         facts = [record.created.strftime("%Y-%m-%d %H:%M UTC")]
         if found := ranges.get(record.pk):
             span = _("messages {first}\N{EN DASH}{last}")
             facts.append(span.format(first=found.first_position, last=found.last_position))
         facts += [_("pinned")] * record.pinned
-        lines += [f"## {number}. {_escape(record.summary)}", ""]
-        lines += [_escape(record.description), ""] * bool(record.description)
+        lines += [f"## {number}. {escape(record.summary)}", ""]
+        lines += [escape(record.description), ""] * bool(record.description)
         lines += [f"*{' · '.join(facts)}*", ""]
     return "\n".join(lines)
-
-
-def _escape(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def import_file(session: Session, content: bytes) -> Imported:
@@ -148,6 +144,9 @@ def import_file(session: Session, content: bytes) -> Imported:
 
 
 def _read(content: bytes) -> list[Saved]:
+    too_many = _("A file may hold {most:,} records.").format(most=MOST_RECORDS)
+    if limits.too_many_values(content):
+        raise RefusedError(too_many)
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -158,7 +157,7 @@ def _read(content: bytes) -> list[Saved]:
     if not isinstance(entries, list):
         raise RefusedError(_("Expected a contextui records export, or a JSON array of records."))
     if len(entries) > MOST_RECORDS:
-        raise RefusedError(_("A file may hold {most:,} records.").format(most=MOST_RECORDS))
+        raise RefusedError(too_many)
     try:
         return TypeAdapter(list[Saved]).validate_python(entries)
     except ValidationError as error:

@@ -24,7 +24,7 @@ FIRST_BATCH, LARGEST_BATCH = 64, 1024
 CURSOR = re.compile(r"([kr]?)([fv])([0-9]{1,10})")
 REGEX_SIGNS = re.compile(r"[\\.*+?|^$()\[\]{}]")
 REGEX_TOKEN = re.compile(
-    r"\\[pPx]\{.*?\}|\\[pP].|\\x..|\\\d+|\\.|\[\^?\]?(?:\[:.*?:\]|\\.|[^\]])*\]|\{.*?\}|.",
+    r"\\[pPx]\{.*?\}|\\[pP].|\\x..|\\\d+|\\.|\[\^?\]?(?:\[:.*?:\]|\\.|[^\]\\])*\]|\{.*?\}|.",
     re.DOTALL,
 )
 Mode = Literal["keyword", "regex", "either"]

@@ -106,7 +106,7 @@ def _step(state: State, hook: Hook) -> Answer:
     was_history, was_view, was_splices = Mark(state.history), Mark(state.view.nodes), state.splices
     if hook.amends:
         session.steps.filter(revision=session.revision).update(sent=False)
-    elif state.unconfirmed and hook.base and not hook.failed:
+    elif state.unconfirmed and hook.base and not (hook.failed or hook.continues):
         landing.confirm(state)
     arrival, reported = _take_in(state, hook)
     if hook.failed and not transcripts.restore(state, hook.failed):
@@ -125,13 +125,14 @@ def _step(state: State, hook: Hook) -> Answer:
         "usage": reported,
     }
     _save(state, step, stored)
-    same = hook.base == "history" and state.splices is was_splices
+    same = hook.base == "history" and not hook.continues and state.splices is was_splices
     return Answer(
         revision=session.revision,
         splices=None if same else _ready_made(session, state.splices),
         pending=pending,
         confirm=state.unconfirmed,
         jobs=summaries.lend(session) if session.lends_model else [],
+        warning=next(iter(arrival.unreadable), ""),
     )
 
 
@@ -161,6 +162,8 @@ def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
 
 def _answer_may_be_lost(session: Session, hook: Hook) -> bool:
     """If so, we cannot tell what request the new replies were made under."""
+    if hook.continues:
+        return session.steps.filter(rewrote=True).exists()
     if hook.base:
         return False
     known = session.revision - 1 if hook.revision is None else hook.revision
@@ -191,6 +194,7 @@ def _save(state: State, step: dict[str, Any], stored: dict[str, Any]) -> None:
         copied = ("revision", "tokens", "system_item", "tools_item")
         step |= {name: getattr(session, name) for name in copied}
         sql.insert(Step, [step | {"session_id": session.pk, "at": now}])
+    session.saves, session.memo = session.saves + 1, state.memo
     seen = session.last_seen = session.last_seen if session.imported else now
     if not sql.update_session(session.pk, _changed(session, stored) | {"last_seen": seen}):
         raise ResyncError("This session has been deleted; send the whole history.")

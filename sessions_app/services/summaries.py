@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from sessions_app.engine import extract, prompts, tokens
 from sessions_app.engine.nodes import Entry, total_tokens, unpack
-from sessions_app.engine.text import gist, redact
+from sessions_app.engine.text import gist, quotable
 from sessions_app.formats import usage
 from sessions_app.models import Edit, Job, Record, Session, Writer
 
@@ -54,8 +54,10 @@ def ask_for_edit(state: State, edit: Edit, jobs: Sequence[Job]) -> None:
     for job in jobs:
         job.edit = edit
         _add(state, job)
-    edit.status = Edit.Status.RUNNING
-    edit.save(update_fields=["status"])
+    # A lent job starts when the hook takes it, and the hook may never come back.
+    if not jobs[0].lent:
+        edit.status = Edit.Status.RUNNING
+        edit.save(update_fields=["status"])
 
 
 def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> None:
@@ -85,6 +87,8 @@ def take(jobs: QuerySet[Job], *, most: int | None = None) -> list[Job]:
         for job in taken:
             job.expires = timezone.now() + timedelta(milliseconds=job.timeout_ms)
             job.save(update_fields=["expires"])
+        if started := [job.edit_id for job in taken if job.lent and job.edit_id]:
+            Edit.objects.filter(pk__in=started).update(status=Edit.Status.RUNNING)
     return taken
 
 
@@ -110,7 +114,7 @@ def finish_lent(session: Session, job_id: int, result: JobResult) -> None:
 
 
 def finish(job: Job, result: JobResult) -> None:
-    answer = "" if result.error else redact(result.text).strip()
+    answer = "" if result.error else quotable(result.text).strip()
     problem = FAILED.format(gist(result.error, 300)) if result.error else EMPTY
     with states.opened(job.session) as state, db.writing():
         _charge(job, result)

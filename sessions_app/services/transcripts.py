@@ -1,12 +1,10 @@
 """Undoing a fold for a harness that cannot take replies back: the messages return as text."""
 
-from collections.abc import Sequence
-
 from django.utils import timezone
 
-from sessions_app.engine import extract
-from sessions_app.engine.nodes import Entry, Node
-from sessions_app.engine.parts import Kind, Part
+from sessions_app.engine import extract, prompts
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.parts import Kind
 from sessions_app.models import Edit, Writer
 
 from . import log, pieces
@@ -30,7 +28,7 @@ def restore(state: State, cause: str) -> bool:
 
 def _stand_in(state: State, undone: Edit) -> None:
     summary = state.log.nodes[undone.node or 0]
-    text = OPENING + _transcript(log.entries(state.session, _shown(state, summary)))
+    text = OPENING + "".join(prompts.transcript(log.entries(state.session, _shown(state, summary))))
     node = state.write_text(
         extract.heading(summary.covers) + text, Kind.SUMMARY, covers=summary.covers
     )
@@ -58,16 +56,3 @@ def _shown(state: State, summary: Node) -> list[Node]:
     """What an exact undo would show, inner folds included."""
     covered = set(summary.covers)
     return [node for node in state.view.nodes if node.first_item in covered]
-
-
-def _transcript(entries: Sequence[Entry]) -> str:
-    return "".join(
-        f"[#{entry.node.item} {_label(entry, part)}]\n{part.text}\n"
-        for entry in entries
-        for part in entry.content.parts
-        if part.type != "reasoning"
-    )
-
-
-def _label(entry: Entry, part: Part) -> str:
-    return f"call {part.name}" if part.type == "call" else entry.content.role

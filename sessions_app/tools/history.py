@@ -15,7 +15,13 @@ from .base import Tool, as_json, page_of
 
 NUMBER = re.compile(r"(?:#|item_|win_)?([0-9]{1,10})")
 PAGE_CHARS, SCANNED_MESSAGES, SCANNED_CHARS = 12_000, 2000, 2_000_000
-ROLES = {Kind.SYSTEM: "system", Kind.ASSISTANT: "assistant", Kind.RESULT: "tool"}
+# By kind, since the role "user" also carries results and the harness's own text.
+ROLES = {
+    Kind.PERSON: "user",
+    Kind.SYSTEM: "system",
+    Kind.ASSISTANT: "assistant",
+    Kind.RESULT: "tool",
+}
 
 
 def _number(name: str, text: str, example: str) -> int:
@@ -25,7 +31,7 @@ def _number(name: str, text: str, example: str) -> int:
 
 
 def _item(item: int, kind: Kind, text: str, **more: object) -> dict[str, object]:
-    return {"item_id": f"#{item}", "role": ROLES.get(kind, "user"), **more, "text": text}
+    return {"item_id": f"#{item}", "role": ROLES.get(kind, kind), **more, "text": text}
 
 
 def _answer(found: search.Found) -> str:
@@ -69,7 +75,7 @@ class ReadItem(Tool):
     def run(self, session: Session) -> str:
         row = conversation.message(session, _number("item_id", self.item_id, "#12"))
         text = log.dump(row.message) if self.format == "json" else row.content.transcript
-        about = {"item_id": f"#{row.id}", "role": row.role}
+        about = {"item_id": f"#{row.id}", "role": ROLES.get(row.kind, row.kind)}
         return page_of(text, offset=self.offset_chars, limit=self.limit_chars, **about)
 
 
@@ -96,7 +102,7 @@ class Filtered(Tool):
                 raise RefusedError(f"The windows are win_1 to win_{len(directory)}.")
             window = directory[number - 1]
             items = [node for node in items if window.first_item <= node.id <= window.last_item]
-        return [node for node in items if self.role in ("", ROLES.get(node.kind, "user"))]
+        return [node for node in items if self.role in ("", ROLES.get(node.kind))]
 
 
 def _of_tool(items: list[Node], name: str) -> list[Node]:

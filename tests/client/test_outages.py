@@ -4,8 +4,6 @@ from unittest.mock import Mock
 
 import pytest
 
-from contextui_client import Context
-from tests.dialects import CHAT
 from tests.harness import Agent, Person
 
 
@@ -102,9 +100,3 @@ def test_a_history_that_changes_during_an_outage_keeps_the_folds_that_still_fit(
     assert len(agent.summaries) == 1
     del agent.history[4:]
     assert agent.step() == agent.history
-
-
-def test_a_message_that_is_not_json_is_passed_through(server, warnings):
-    history = [*CHAT.user("Hi"), {"role": "user", "content": b"bytes"}]
-    assert Context("s", format="openai-chat").before_step(history) == history
-    assert "a bytes cannot be sent as JSON" in warnings()[0]

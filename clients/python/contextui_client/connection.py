@@ -15,6 +15,8 @@ Task = Callable[[], object] | None
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # The first sync of a long history is given more time than a step.
 BYTES_PER_SECOND = 1_000_000
+# A quarter of the server's limit. A longer history goes in parts.
+LARGEST_BODY = 64 * 2**20
 
 
 class Refused(Exception):
@@ -22,8 +24,23 @@ class Refused(Exception):
 
     def __init__(self, status: int, answer: dict[str, Any]) -> None:
         super().__init__(f"{status}: {answer['detail']}")
+        self.status = status
         self.code = answer.get("code")
         self.detail = answer["detail"]
+
+
+class Unsendable(ValueError):
+    """The body is not JSON, or too large."""
+
+
+def encode(body: object) -> bytes:
+    try:
+        text = "" if body is None else json.dumps(body, default=plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Unsendable(error) from error
+    if len(text) > LARGEST_BODY:
+        raise Unsendable(f"it is larger than {LARGEST_BODY // 2**20} MB")
+    return text.encode()
 
 
 def plain(value: Any) -> Any:
@@ -86,7 +103,7 @@ class Connection:
     def _exchange(self, method: str, path: str, body: object, meanwhile: Task) -> Any:
         try:
             http = self._http = self._http or self._open()
-            data = b"" if body is None else json.dumps(body, default=plain).encode()
+            data = encode(body)
             if http.sock:
                 http.sock.settimeout(self.timeout + len(data) / BYTES_PER_SECOND)
             http.request(method, self._root + path, data, self._headers)

@@ -5,14 +5,17 @@ import uuid
 from operator import index
 from typing import Any
 
-from .connection import Connection, Refused, Task
+from .connection import Connection, Refused, Task, Unsendable
 from .jobs import Lender
 from .mirror import Delta, Mirror, Splice, freeze
+from .outage import logger
+from .stand_ins import StandIns, in_parts
 
 FACTS = ("about", "system", "tools")
 LONG = 1000
 POLL_SECONDS = 0.05
 LONGEST_WAIT = 300
+UNREADABLE = (400, 413, 422)
 
 
 class Link:
@@ -25,6 +28,8 @@ class Link:
         self._revision: int | None = None
         self._told: dict[str, Any] = {}  # the facts that the server already has
         self._only_grew = True
+        self._stand_ins = StandIns()
+        self._warned = False
         self.unconfirmed = False
 
     def step(
@@ -84,17 +89,55 @@ class Link:
         return self._send(delta, fields)
 
     def _send(self, delta: Delta, fields: dict[str, Any], meanwhile: Task = None) -> float:
-        body = {**self._identity, **fields, "revision": self._revision, "base": delta.base}
-        body["messages"] = [[p.start, p.stop] if type(p) is range else p for p in delta.pieces]
-        answer = self._connection.call("POST", self._path, body, meanwhile)
+        try:
+            answer = self._post(delta, fields, meanwhile)
+        except (Unsendable, Refused) as error:
+            if isinstance(error, Refused) and error.status not in UNREADABLE:
+                raise
+            if meanwhile:
+                meanwhile()
+            answer = self._post_with_care(delta, fields)
         revision, splices, pending = _understand(answer, delta)
-        self.mirror.accept(delta, splices)
+        restore = self._stand_ins.restore
+        self.mirror.accept(delta, splices and [Splice(a, b, restore(m)) for a, b, m in splices])
         self._revision, self.unconfirmed = revision, bool(answer.get("confirm"))
         self._told |= {name: freeze(fields[name]) for name in FACTS if name in fields}
+        return pending
+
+    def _post(self, delta: Delta, fields: dict[str, Any], meanwhile: Task = None) -> Any:
+        body = {**self._identity, "revision": self._revision, "base": delta.base, **fields}
+        body["messages"] = [[p.start, p.stop] if type(p) is range else p for p in delta.pieces]
+        answer = self._connection.call("POST", self._path, body, meanwhile)
         if self._lender:
             for offer in answer["jobs"]:
                 self._lender.start(offer)
-        return pending
+        if isinstance(answer, dict) and answer.get("warning") and not self._warned:
+            self._warned = True
+            logger.warning("%s contextui leaves such messages as they are.", answer["warning"])
+        return answer
+
+    def _post_with_care(self, delta: Delta, fields: dict[str, Any]) -> Any:
+        """With stand-ins for what cannot travel, and in parts if it is too much for one step."""
+        sendable = self._stand_ins.message
+        fields = {name: self._stand_ins.value(value) for name, value in fields.items()}
+        pieces = [piece if type(piece) is range else sendable(piece) for piece in delta.pieces]
+        if len(list(in_parts([piece for piece in pieces if type(piece) is not range]))) == 1:
+            return self._post(Delta(delta.base, pieces), fields)
+        return self._post_in_parts(list(map(sendable, self.mirror.spell_out(delta))), fields)
+
+    def _post_in_parts(self, messages: list[Any], fields: dict[str, Any]) -> Any:
+        opening = {name: fields[name] for name in (*FACTS, "amends") if name in fields}
+        closing = {name: value for name, value in fields.items() if name not in opening}
+        first, *rest = in_parts(messages)
+        answer, sent = self._post(Delta(None, first), opening | {"phase": "sync"}), len(first)
+        for part in rest:
+            more = closing if part is rest[-1] else {"phase": "sync"}
+            more |= {"continues": True, "revision": answer["revision"]}
+            answer, sent = (
+                self._post(Delta("history", [range(sent), *part]), more),
+                sent + len(part),
+            )
+        return answer
 
 
 def _understand(answer: Any, delta: Delta) -> tuple[int, list[Splice] | None, float]:

@@ -35,6 +35,13 @@ def freeze(value: Any) -> Any:
     return value
 
 
+def _kept(message: Any) -> Any:
+    try:
+        return freeze(message)
+    except RecursionError:  # It holds itself, or nearly so.
+        return message
+
+
 def apply(messages: list[Any], splices: Sequence[Splice]) -> list[Any]:
     result: list[Any] = []
     done = 0
@@ -88,15 +95,20 @@ class Mirror:
         """The server has stored `delta`, and answered with these splices (None: as before)."""
         base = self.request if delta.base == "request" else self.history
         if delta.base == "history" and delta.appended is not None and splices is None:
-            frozen = freeze(delta.appended)
+            frozen = list(map(_kept, delta.appended))
             self.history += frozen
             self.request += frozen
             return
         history: list[Any] = []
         for piece in delta.pieces:
-            history += base[piece.start : piece.stop] if type(piece) is range else [freeze(piece)]
+            history += base[piece.start : piece.stop] if type(piece) is range else [_kept(piece)]
         self.history, self.splices = history, self.splices if splices is None else splices
         self.request = apply(history, self.splices)
+
+    def spell_out(self, delta: Delta) -> list[Any]:
+        base = self.request if delta.base == "request" else self.history
+        runs = (base[p.start : p.stop] if type(p) is range else [p] for p in delta.pieces)
+        return [message for run in runs for message in run]
 
     def lend(self) -> list[Splice]:
         """The splices for the history that was just accepted: the same list while they last."""
@@ -119,7 +131,7 @@ def _cost(delta: Delta) -> tuple[int, int]:
 
 
 def _copies(splices: Sequence[Splice]) -> list[Splice]:
-    return [splice._replace(messages=freeze(splice.messages)) for splice in splices]
+    return [splice._replace(messages=list(map(_kept, splice.messages))) for splice in splices]
 
 
 def _pieces(messages: list[Any], base: list[Any]) -> Iterator[Any]:

@@ -15,10 +15,18 @@ HEADINGS = {
     Kind.SUMMARY: "Summary of earlier messages",
     Kind.INJECTION: "Injection",
 }
+# What a viewer would run, fetch or hide, or show as a heading of ours.
+ACTIVE = re.compile(rf"<[A-Za-z/!?]|!\[|\][(:](?!https?://)|# +(?:{'|'.join(HEADINGS.values())})\b")
+MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!$]|^[-+=]|(?<=\d)[.)](?= |$)")
+
+
+def escape(text: str) -> str:
+    """As one line of plain text."""
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def write(title: str, view: Sequence[Content]) -> str:
-    blocks, heading = [f"# {title}"], ""
+    blocks, heading = [f"# {escape(title)}"], ""
     for content in view:
         written = [block for part in content.parts for block in _blocks(part, content.kind)]
         if written and not (content.joins and heading == HEADINGS[content.kind]):
@@ -30,12 +38,14 @@ def write(title: str, view: Sequence[Content]) -> str:
 
 def _blocks(part: Part, kind: Kind) -> Iterator[str]:
     if part.type == "call":
-        yield f"**Call:** `{part.name}`"
+        yield f"**Call:** `{' '.join(part.name.replace('`', ' ').split())}`"
     if part.failed:
         yield "**Failed**"
     if not part.text.strip():
         return
-    if part.type == "reasoning":
+    if ACTIVE.search(part.text):
+        yield _fenced(part.text)
+    elif part.type == "reasoning":
         yield "\n".join(f"> {line}" for line in part.text.splitlines())
     elif part.type in ("text", "image") and kind is not Kind.CONTEXT:
         yield close_fence(part.text.strip())

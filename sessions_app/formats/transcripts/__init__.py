@@ -4,10 +4,9 @@ from itertools import islice
 
 from . import claude_code, codex, dsh, lists, replay, stored
 from .decoding import LARGEST_FILE, MOST_LINES, decode, may_be_transcript
-from .transcript import DEEPEST, Flaw, Item, NoTranscriptError, Record, Skipped, Transcript
+from .transcript import Flaw, Item, NoTranscriptError, Record, Skipped, Transcript
 
 __all__ = [
-    "DEEPEST",
     "LARGEST_FILE",
     "MOST_LINES",
     "Flaw",

@@ -3,7 +3,7 @@
 from sessions_app.engine.parts import Kind
 
 from ..base import Json, as_text
-from .transcript import shallow
+from ..limits import shallow
 
 # The fields that reach the model. Other kinds, such as most hook output, are for the screen.
 SENT = {

@@ -8,8 +8,9 @@ from sessions_app.engine.parts import Kind
 
 from .. import FORMATS
 from ..base import Json, as_blocks, as_text
+from ..limits import shallow
 from . import claude_attachments
-from .transcript import Item, Record, Transcript, moment, shallow, usage_of
+from .transcript import Item, Record, Transcript, moment, usage_of
 
 TREE = ("user", "assistant", "system", "attachment", "progress")
 # From the weakest to the strongest.

@@ -7,7 +7,8 @@ from sessions_app.engine.parts import Kind
 
 from .. import FORMATS
 from ..base import Json
-from .transcript import Item, Record, Transcript, moment, shallow, usage_of, window_of
+from ..limits import shallow
+from .transcript import Item, Record, Transcript, moment, usage_of, window_of
 
 TYPES = ("session_meta", "response_item", "turn_context", "event_msg", "compacted")
 SPEAKERS = {Kind.PERSON: "User: ", Kind.ASSISTANT: "Assistant: "}

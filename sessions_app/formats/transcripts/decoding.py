@@ -10,6 +10,7 @@ from typing import Any
 
 import zstandard
 
+from ..limits import too_many_values
 from .transcript import Flaw, NoTranscriptError, Record, Skipped
 
 LARGEST_FILE = 256 * 2**20
@@ -34,6 +35,8 @@ def decode(data: bytes) -> Iterator[Record | Skipped]:
     _limit(len(data), LARGEST_FILE)
     data = _as_utf8(data)
     _limit(lines := data.count(b"\n"), MOST_LINES)
+    if too_many_values(data):
+        raise NoTranscriptError(Skipped(0, Flaw.TOO_LARGE))
     for line, value in _values(data):
         if isinstance(value, dict):
             yield Record(line, value)

@@ -7,7 +7,8 @@ from sessions_app.engine.parts import Kind
 
 from ..base import Json, as_blocks, block_type
 from ..dsh import CHECKPOINT
-from .transcript import Item, Record, Transcript, moment, shallow, usage_of, window_of
+from ..limits import shallow
+from .transcript import Item, Record, Transcript, moment, usage_of, window_of
 
 ROLES = {"user/message": "user", "assistant/message": "assistant", "tool/result": "tool"}
 # The first word of the event types that hold nothing for the model.

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..base import Json, as_blocks, block_type, field
-from .transcript import Record, Transcript, shallow, usage_of
+from ..limits import shallow
+from .transcript import Record, Transcript, usage_of
 
 HOLDERS = ("messages", "history", "traj", "input")
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")

@@ -7,7 +7,8 @@ from typing import Any
 
 from .. import FORMATS
 from ..base import Json, as_text
-from .transcript import Record, Transcript, shallow, window_of
+from ..limits import shallow
+from .transcript import Record, Transcript, window_of
 
 TYPE = "contextui/history"
 

@@ -12,9 +12,7 @@ from sessions_app.engine.tokens import Usage
 
 from .. import FORMATS, usage
 from ..base import Json, as_text
-
-# Far beyond any real message, and far from where Python's recursion ends.
-DEEPEST = 100
+from ..limits import shallow
 
 
 class Flaw(StrEnum):
@@ -114,21 +112,6 @@ class Transcript:
             self.skipped.append(Skipped(line, Flaw.NESTED))
         except (AttributeError, LookupError, TypeError, ValueError):
             self.skipped.append(Skipped(line, Flaw.MISSHAPEN))
-
-
-def shallow(value: Any) -> Any:
-    """The value, if it is nested no deeper than the limit."""
-    level = [value]
-    for _ in range(DEEPEST):
-        level = [
-            inner
-            for outer in level
-            if isinstance(outer, (dict, list))
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-        ]
-        if not level:
-            return value
-    raise RecursionError
 
 
 def usage_of(figures: Any) -> Usage | None:

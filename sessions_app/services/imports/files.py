@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from sessions_app.formats import transcripts
+from sessions_app.formats import limits, transcripts
 from sessions_app.formats.transcripts import Flaw, Skipped, Transcript
 
 from ..errors import RefusedError
@@ -26,7 +26,8 @@ FLAWS = {
     Flaw.UNKNOWN: gettext_lazy("It is a record of an unknown type: {detail}"),
     Flaw.MISSHAPEN: gettext_lazy("It lacks the fields of a message or record."),
     Flaw.TOO_LARGE: gettext_lazy(
-        "The file is over the limit of {megabytes} MB or {lines:,} lines, uncompressed."
+        "The file is over the limit of {megabytes} MB, {lines:,} lines or {values:,} JSON values, "
+        "uncompressed."
     ),
     Flaw.COMPRESSION: gettext_lazy("The compressed data is damaged from here on."),
 }
@@ -102,9 +103,12 @@ def _import(owner: User, transcript: Transcript) -> Imported:
 
 
 def _reason(skipped: Skipped) -> str:
-    limits = {"levels": transcripts.DEEPEST, "megabytes": transcripts.LARGEST_FILE // 2**20}
     return FLAWS[skipped.flaw].format(
-        detail=skipped.detail or "?", lines=transcripts.MOST_LINES, **limits
+        detail=skipped.detail or "?",
+        levels=limits.DEEPEST,
+        megabytes=transcripts.LARGEST_FILE // 2**20,
+        lines=transcripts.MOST_LINES,
+        values=limits.MOST_VALUES,
     )
 
 

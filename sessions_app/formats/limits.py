@@ -1,0 +1,38 @@
+"""Bounds on JSON from outside, far above what real sessions bring."""
+
+import re
+from typing import Any
+
+# Far from where Python's recursion ends.
+DEEPEST = 100
+# Two bytes of JSON can become seventy in memory, so a limit on size is not enough.
+MOST_VALUES = 10_000_000
+STRING = re.compile(rb'"[^"]*"')
+
+
+def shallow(value: Any) -> Any:
+    """The value, if it is nested no deeper than the limit."""
+    level = [value]
+    for _ in range(DEEPEST):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, (dict, list))
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+        if not level:
+            return value
+    raise RecursionError
+
+
+def too_many_values(data: bytes) -> bool:
+    """Told without parsing. Marks within strings are discounted only where that could matter."""
+    if len(data) <= MOST_VALUES or _marks(data) <= MOST_VALUES:
+        return False
+    plain = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A value has two strings at most: its key and itself.
+    return plain.count(b'"') > 4 * MOST_VALUES or _marks(STRING.sub(b"", plain)) > MOST_VALUES
+
+
+def _marks(data: bytes) -> int:
+    return sum(map(data.count, (b",", b"[", b"{")))
