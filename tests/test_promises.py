@@ -23,6 +23,7 @@ from contextui_client import context
 from contextui_client.connection import Connection, Refused
 from sessions_app.models import Session
 from sessions_app.services import conversation, state
+from tests.backends import sqlite_only
 from tests.dialects import ALL_DIALECTS, answered, blocks, without_thinking, words
 from tests.harness import INJECTION, OUTPUT, SUMMARY, Agent, Person, ours
 from tests.server import Server
@@ -378,8 +379,9 @@ def test_they_hold_through_every_kind_of_edit(wire, dialect):
     assert {"nested", "trim", "saver", "handoff", "sliding", "clip", "undone"} <= set(+SEEN)
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="The server opens the tests' own file.")
+@sqlite_only
 def test_they_hold_against_the_real_server(transactional_db, owner, tmp_path, monkeypatch):
+    # One database for both, so that the checks can read what the server stored.
     (tmp_path / "contextui.sqlite3").symlink_to(connection.settings_dict["NAME"])
     monkeypatch.setattr(context, "FORMATS", (*context.FORMATS, "dsh"))
     cases = cycle(product(STYLES, ALL_DIALECTS))

@@ -48,7 +48,8 @@ def defuse(text: str) -> str:
 
 
 def quotable(text: str) -> str:
-    return defuse(redact(text))
+    """Arguments are parsed from JSON text, whose escapes can stand for anything."""
+    return defuse(redact(storable(text)))
 
 
 def redact(text: str) -> str:
@@ -67,7 +68,7 @@ def gist(text: str, length: int) -> str:
     """One safe, short line."""
     # The margin keeps whole any credential that starts within reach, and skips the megabytes.
     line = " ".join(redact(text[: 4 * length + 400]).split())
-    return clip(defuse(line[: length + 40]), length)
+    return clip(defuse(storable(line[: length + 40])), length)
 
 
 def storable(text: str) -> str:

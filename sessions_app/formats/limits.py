@@ -1,13 +1,12 @@
 """Bounds on JSON from outside, far above what real sessions bring."""
 
-import re
 from typing import Any
 
 # Far from where Python's recursion ends.
 DEEPEST = 100
 # Two bytes of JSON can become seventy in memory, so a limit on size is not enough.
 MOST_VALUES = 10_000_000
-STRING = re.compile(rb'"[^"]*"')
+CHUNK = 2**20
 
 
 def shallow(value: Any) -> Any:
@@ -30,8 +29,14 @@ def too_many_values(data: bytes) -> bool:
     if len(data) <= MOST_VALUES or _marks(data) <= MOST_VALUES:
         return False
     plain = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    # A value has two strings at most: its key and itself.
-    return plain.count(b'"') > 4 * MOST_VALUES or _marks(STRING.sub(b"", plain)) > MOST_VALUES
+    count = inside = 0
+    for start in range(0, len(plain), CHUNK):
+        pieces = plain[start : start + CHUNK].split(b'"')
+        count += _marks(b"".join(pieces[inside::2]))
+        inside ^= (len(pieces) - 1) % 2
+        if count > MOST_VALUES:
+            return True
+    return False
 
 
 def _marks(data: bytes) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 from sessions_app.engine.text import clip, storable
 from sessions_app.formats import FORMATS
@@ -11,7 +11,8 @@ MOST_MESSAGES = 1_000_000
 
 Json = dict[str, Any]
 Run = tuple[NonNegativeInt, NonNegativeInt]
-Text = Annotated[str, AfterValidator(storable)]
+# Before, since a length cannot be checked on text with half a character in it.
+Text = Annotated[str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else v)]
 Tokens = Annotated[int, Field(gt=0, le=10**9)]
 
 

@@ -2,16 +2,14 @@ import os
 
 import pytest
 
+from contextui import deployment
 from tests.server import Server
 
 
 @pytest.fixture
-def on_sqlite(tmp_path, monkeypatch):
-    """A stopped server with a database file of its own, whatever the other tests run on."""
+def stopped(tmp_path, monkeypatch):
     monkeypatch.setenv("CONTEXTUI_HOME", str(tmp_path / "home"))
-    server = Server(tmp_path / "home")
-    server.env = {k: v for k, v in server.env.items() if k not in ("DATABASE_URL", "REDIS_URL")}
-    return server
+    return Server(tmp_path / "home")
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from hypothesis import settings
 
 from contextui_client.link import Link
 from sessions_app.models import Session
+from tests.backends import sqlite_only
 from tests.dialects import ANTHROPIC, CHAT, without_thinking
 from tests.harness import OUTPUT, SUMMARY, Agent, Person, ours
 from tests.server import ApiError
@@ -135,8 +136,9 @@ def test_a_summary_that_only_an_absent_harness_can_write_is_not_running(wire, pe
     assert person.status(fold) == "running"
 
 
-def test_a_full_disk_is_named_and_damages_nothing(on_sqlite, limit, warnings):
-    with on_sqlite as server:
+@sqlite_only
+def test_a_full_disk_is_named_and_damages_nothing(stopped, limit, warnings):
+    with stopped as server:
         agent, person = Agent(), Person(server.api)
         agent.turn("First")
         limit(server, "RLIMIT_FSIZE", 2 * 2**20)

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from contextui_client import connection, stand_ins
 from sessions_app.formats import limits
 from tests.dialects import ANTHROPIC, CHAT, answered
 from tests.harness import OUTPUT, Agent, Person
+from tests.server import CHECKOUT
 
 
 def nested(depth):
@@ -70,6 +73,29 @@ def test_a_history_larger_than_a_body_goes_in_parts(agent, person, dialect, smal
     assert len(person.items("/messages")) == logged
     person.undo(fold)
     assert [message for message in agent.step() if message in whole] == whole
+
+
+PLUGIN_SYNC = """
+import {exchange} from './http.js'
+import {Link} from './link.js'
+const [url, token] = process.argv.slice(1)
+const call = (method, path, body) => {
+  console.log(body.phase)
+  return exchange(method, `${url}/api/v1${path}`, {token, body})
+}
+const entries = ['user', 'assistant', 'user'].map((role, key) =>
+  ({key, message: {role, content: key ? 'Short' : 'x'.repeat(2 ** 24)}}))
+await new Link({call}, 's', () => {}).step({entries, incoming: [], facts: {}}, {phase: 'request'})
+"""
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="There is no node on the PATH.")
+def test_the_dsh_plugin_sends_parts_too(server):
+    command = ["node", "--input-type=module", "-e", PLUGIN_SYNC, "--", server.url, server.token]
+    phases = subprocess.check_output(command, cwd=CHECKOUT / "clients" / "dsh", text=True)
+    assert phases.split() == ["sync", "request"]
+    kinds = [row["kind"] for row in Person(server.api).rows]
+    assert kinds == ["person", "assistant", "injection", "person"]
 
 
 @pytest.mark.parametrize(
@@ -134,3 +160,18 @@ def test_a_wrong_format_that_shows_late_is_named_and_parts_nothing(wire, person,
 def test_a_long_title_is_cut_and_stops_nothing(wire, person):
     Agent(title="long " * 100).ask("Hi")
     assert len(person("GET")["title"]) == 200
+
+
+@pytest.mark.parametrize(
+    ("value", "too_many"),
+    [
+        (["," * 99], False),
+        (['\\"' + "[" * 99], False),
+        (["\\", *[0] * 20], True),
+        ([""] * 20, True),
+    ],
+)
+def test_values_are_counted_outside_strings_only(monkeypatch, value, too_many):
+    monkeypatch.setattr(limits, "MOST_VALUES", 10)
+    monkeypatch.setattr(limits, "CHUNK", 7)
+    assert limits.too_many_values(json.dumps(value).encode()) == too_many

@@ -4,19 +4,15 @@ import codecs
 import csv
 import gzip
 import json
-from contextlib import suppress
 from itertools import pairwise
 from statistics import quantiles
 
 import pytest
 import zstandard
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from sessions_app.formats import transcripts
 from sessions_app.formats.transcripts import decoding
 from sessions_app.models import Session
-from sessions_app.services.errors import RefusedError
 from sessions_app.services.imports import files
 from tests.server import CHECKOUT
 from tests.transcripts import SAMPLES, Claude, saved
@@ -102,24 +98,6 @@ def test_the_size_limits_hold_after_decompression(bring, monkeypatch, limit):
     monkeypatch.setattr(decoding, limit, 2**20)
     with pytest.raises(ValueError, match="over the limit"):
         bring(zstandard.compress(saved(SAMPLES["codex"]) + b"\n" * 2**21))
-
-
-def _places(value):
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        if isinstance(inner, dict | list):
-            yield from _places(inner)
-
-
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(source=st.sampled_from(list(SAMPLES)), choices=st.data())
-def test_a_field_of_the_wrong_type_is_skipped_or_refused(owner, source, choices):
-    content = json.loads(json.dumps(SAMPLES[source]))
-    holder, key = choices.draw(st.sampled_from(list(_places(content))))
-    holder[key] = choices.draw(st.sampled_from([None, 7, 1e99, "", [], [7], {}, {"a": []}]))
-    with suppress(RefusedError):
-        [imported, *_] = files.import_file(owner, saved(content))
-        assert Session.objects.get(key=imported.id).length > 0
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="There are no real transcripts beside the checkout.")

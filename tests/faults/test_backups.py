@@ -1,0 +1,127 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from contextui import backups, home
+from contextui.errors import CommandError
+from tests.backends import sqlite_only
+from tests.faults import stored
+from tests.harness import Agent, Person
+
+pytestmark = sqlite_only
+
+RELEASES = sorted(path.name.removesuffix(".json.gz") for path in stored.DATABASES.glob("*.json.gz"))
+
+
+def unpacked(name):
+    return gzip.decompress((stored.DATABASES / f"{name}.gz").read_bytes())
+
+
+def query(file, sql):
+    with closing(sqlite3.connect(file)) as database, database:
+        return database.execute(sql).fetchall()
+
+
+def keys(file):
+    return {key for (key,) in query(file, "SELECT key FROM sessions_app_session")}
+
+
+@pytest.fixture
+def backup(tmp_path):
+    (file := tmp_path / "back up?.sqlite3").write_bytes(unpacked(f"{RELEASES[-1]}.sqlite3"))
+    return file
+
+
+@pytest.fixture
+def present(stopped, db):
+    """The database file of an empty home."""
+    home.prepare()
+    return home.database_file()
+
+
+def test_a_backup_of_a_running_server_gives_everything_back(stopped, tmp_path):
+    file = tmp_path / "backup"
+    with stopped as server:
+        stored.fill(server)
+        before = stored.contents(server)
+        assert server.run("backup", str(file)).returncode == 0
+        Person(server.api)("DELETE")
+        Agent("later").ask("Hi")
+        assert "Stop contextui first" in server.run("restore", str(file)).stderr
+    restored = server.run("restore", str(file))
+    with server:
+        assert stored.contents(server) == before
+    [kept] = (server.home / "backups").iterdir()
+    assert str(kept) in restored.stdout
+    assert "later" in keys(kept)
+    assert file.stat().st_mode == (server.home / "token").stat().st_mode
+    # Tokens are a team's, and teams use PostgreSQL.
+    models = [m for m in apps.get_app_config("sessions_app").get_models() if m.__name__ != "Token"]
+    assert [m for m in models if not query(file, f"SELECT 1 FROM {m._meta.db_table}")] == []
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_database_of_every_release_opens_and_its_agent_goes_on(stopped, release):
+    expected = json.loads(unpacked(f"{release}.json"))
+    home.prepare()
+    home.database_file().write_bytes(unpacked(f"{release}.sqlite3"))
+    with stopped as server:
+        assert stored.contents(server) == expected["contents"]
+        agent, person = Agent(), Person(server.api)
+        agent.history = expected["history"]
+        assert agent.step() == expected["request"]
+        for fold in person.folds:
+            person.undo(fold)
+        assert [message for message in agent.step() if message in agent.history] == agent.history
+
+
+def test_the_database_is_backed_up_before_a_migration(stopped, backup):
+    home.prepare()
+    # This migration changes no column, so it can be made to look new.
+    query(backup, "DELETE FROM django_migrations WHERE app = 'auth' AND name LIKE '0012%'")
+    backup.replace(home.database_file())
+    with stopped as server:
+        [kept] = (server.home / "backups").iterdir()
+        assert f"A backup of it is in {kept}" in server.output
+    assert "s" in keys(kept)
+    assert not query(kept, "SELECT 1 FROM django_migrations WHERE name LIKE '0012%'")
+
+
+def test_a_damaged_database_is_kept_too(present, backup):
+    present.write_bytes(b"not a database" * 100)
+    assert backups.restore(backup).read_bytes() == b"not a database" * 100
+    assert "s" in keys(present)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda file: file.unlink(), "No such file"),
+        (lambda file: file.write_text("Hello" * 100), "not a contextui backup"),
+        (lambda file: file.write_bytes(file.read_bytes()[:100_000]), "damaged"),
+        (lambda file: query(file, "UPDATE django_migrations SET name = '9999'"), "a newer"),
+    ],
+)
+def test_what_is_no_sound_backup_changes_nothing(present, backup, spoil, cause):
+    present.write_bytes(before := backup.read_bytes())
+    spoil(backup)
+    with pytest.raises(CommandError, match=cause):
+        backups.restore(backup)
+    assert present.read_bytes() == before
+
+
+def test_a_backup_overwrites_nothing(present, backup):
+    with pytest.raises(CommandError, match="already exists"):
+        backups.save(backup)
+
+
+@pytest.mark.parametrize(("act", "tool"), [(backups.save, "dump"), (backups.restore, "restore")])
+def test_on_postgresql_its_own_tool_is_named(monkeypatch, tmp_path, act, tool):
+    monkeypatch.setattr(connection, "vendor", "postgresql")
+    with pytest.raises(CommandError, match=f"pg_{tool}"):
+        act(tmp_path / "backup")
