@@ -8,17 +8,20 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+from django.conf import settings
 from filelock import Timeout
 
-from contextui import __version__, doctor, home, replaying, server
+from contextui import __version__, backups, doctor, home, replaying, server, users
 from contextui.dsh import install, program
 from contextui.errors import CommandError
+from sessions_app.services import storage
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
 
 Mode = Literal["manual", "guard", "saver", "sliding"]
-Host = Annotated[str, typer.Option(help="The loopback address to listen on.")]
+Host = Annotated[str, typer.Option(help="Beyond loopback, it needs CONTEXTUI_HOSTS.")]
+Workers = Annotated[int, typer.Option(min=1, help="Processes. Several need PostgreSQL and Redis.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open the dashboard.")]
 Version = Annotated[bool, typer.Option("--version", help="Print the version.")]
@@ -30,6 +33,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="With no path: do not ask
 
 # Typer's own tracebacks can show local variables, and so the token.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(users.app, name="user")
 
 
 def main() -> None:
@@ -41,6 +45,10 @@ def main() -> None:
         app(prog_name="contextui")
     except CommandError as error:
         sys.exit(str(error))
+    except Exception as error:
+        if not storage.is_full(error):
+            raise
+        sys.exit(storage.FULL)
 
 
 @app.callback(invoke_without_command=True)
@@ -49,6 +57,7 @@ def default(
     host: Host = DEFAULT_HOST,
     port: Port = DEFAULT_PORT,
     no_browser: NoBrowser = False,
+    workers: Workers = 1,
     version: Version = False,
 ) -> None:
     """See what your agent will see on its next step, and change it. With no command: serve."""
@@ -56,14 +65,17 @@ def default(
         typer.echo(f"contextui {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        serve(host, port, no_browser)
-    elif (host, port, no_browser) != (DEFAULT_HOST, DEFAULT_PORT, False):
+        serve(host, port, no_browser, workers)
+    elif (host, port, no_browser, workers) != (DEFAULT_HOST, DEFAULT_PORT, False, 1):
         context.fail("Options go after the command, as in: contextui serve --port 9000")
 
 
 @app.command()
 def serve(
-    host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, no_browser: NoBrowser = False
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    no_browser: NoBrowser = False,
+    workers: Workers = 1,
 ) -> None:
     """Start the server and open the dashboard."""
 
@@ -71,25 +83,25 @@ def serve(
         typer.echo(f"contextui {__version__} is running at {url} (Ctrl+C stops it)")
         typer.echo(f"Data:    {home.folder()}")
         _print_sign_in(url)
-        if not no_browser:
+        if not (no_browser or settings.TEAM):
             # Some browsers return only when they are closed, and we must answer them meanwhile.
             threading.Thread(target=_open_browser, args=[url], daemon=True).start()
 
     server.set_up()
     try:
-        server.serve(host, port, on_ready=on_ready)
+        server.serve(host, port, workers=workers, on_ready=on_ready)
     except Timeout:
         url = _running_address()
         typer.echo(f"contextui is already running at {url} with the data in {home.folder()}")
         _print_sign_in(url)
-        if not no_browser:
+        if not (no_browser or settings.TEAM):
             _open_browser(url)
 
 
 @app.command("open")
 def open_dashboard() -> None:
     """Open the running server's dashboard, signed in."""
-    server.set_up()
+    _set_up_locally("Sign in with your name and password.")
     url = _running_address()
     _print_sign_in(url)
     _open_browser(url)
@@ -98,7 +110,7 @@ def open_dashboard() -> None:
 @app.command()
 def token() -> None:
     """Print the token that the API and the sign-in page ask for."""
-    server.set_up()
+    _set_up_locally("Make a token on your Account page.")
     from sessions_app import access
 
     typer.echo(access.token())
@@ -107,10 +119,26 @@ def token() -> None:
 @app.command("import")
 def import_sessions(paths: Paths = None, as_json: AsJson = False, yes: Yes = False) -> None:
     """Import saved sessions. With no path: offer those of Claude Code, Codex and DSH."""
-    server.set_up()
+    _set_up_locally("Drop the files on its Import page.")
     from contextui import importing
 
     raise typer.Exit(0 if importing.run(paths or [], as_json=as_json, yes=yes) else 1)
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy all your data into one file. The server may be running."""
+    server.set_up()
+    backups.save(file)
+    typer.echo(f"Saved to {file}")
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(help="A file that backup wrote.")]) -> None:
+    """Replace all your data by a backup. What it replaces is kept."""
+    server.set_up()
+    kept = backups.restore(file)
+    typer.echo(f"Restored from {file}" + f"\nThe data that it replaced is in {kept}" * bool(kept))
 
 
 @app.command()
@@ -160,13 +188,19 @@ def disconnect(harness: Harness) -> None:
 @app.command("doctor")
 def examine(dsh: Dsh = None) -> None:
     """Check the server, the token and the DSH plugin, and say how to fix what is wrong."""
-    server.set_up()
+    _set_up_locally("Run this where the agent runs.")
     failed = False
     for topic, detail, fix in doctor.examine(program.find(dsh)):
         verdict = typer.style("FAIL", fg="red") if fix else typer.style("ok  ", fg="green")
         typer.echo(f"{verdict} {topic:8} {detail}" + (f"\n{'':14}{fix}" if fix else ""))
         failed |= bool(fix)
     raise typer.Exit(int(failed))
+
+
+def _set_up_locally(instead: str) -> None:
+    server.set_up()
+    if settings.TEAM:
+        raise CommandError(f"CONTEXTUI_HOSTS is set, so this is a team's server. {instead}")
 
 
 def _running_address() -> str:
@@ -178,7 +212,11 @@ def _running_address() -> str:
 def _print_sign_in(url: str) -> None:
     from sessions_app import access
 
-    typer.echo(f"Sign in: {url}/sign-in/?token={access.token()}")
+    if settings.TEAM:
+        address = f"https://{settings.ALLOWED_HOSTS[0]}" if settings.HTTPS_ONLY else url
+        typer.echo(f"Sign in: {address}/ (`contextui user add NAME` makes an account)")
+    else:
+        typer.echo(f"Sign in: {url}/sign-in/?token={access.token()}")
 
 
 def _open_browser(url: str) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from django.db import connection
 
-from contextui import server
+from contextui import deployment, server
 from contextui.errors import CommandError
 from sessions_app.services.errors import RefusedError
 
@@ -29,6 +29,7 @@ def scratch_home() -> Iterator[None]:
     """Load Django with nothing of the user's: no data, no settings and no summary endpoint."""
     with tempfile.TemporaryDirectory(prefix="contextui-replay-") as folder:
         os.environ.update(CONTEXTUI_HOME=folder, CONTEXTUI_SUMMARY_URL="")
+        os.environ.update(dict.fromkeys(deployment.VARIABLES, ""))
         server.set_up()
         # However the command ends, no copy of the conversation stays on disk.
         connection.settings_dict["NAME"] = ":memory:"

@@ -3,21 +3,24 @@
 import errno
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPConnection
+from typing import Any
 from urllib.parse import urlsplit
 
 import django
 import uvicorn
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
 from django.urls import reverse
 from filelock import FileLock, Timeout
+from uvicorn.supervisors import Multiprocess
 
-from contextui import home
+from contextui import backups, checks, home
 from contextui.errors import CommandError
 
 # Clients get the number even for "localhost", which Windows tries slowly over IPv6 first.
@@ -37,7 +40,16 @@ def set_up() -> None:
         ) from error
     # The shell may name the settings of the user's own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "contextui.settings"
-    django.setup()
+    try:
+        django.setup()
+        if settings.REDIS_URL:
+            import channels_redis  # noqa: F401
+    except ModuleNotFoundError as error:
+        if error.name not in ("dj_database_url", "channels_redis"):
+            raise
+        raise CommandError(
+            'PostgreSQL and Redis need the team extra. From a clone: pip install ".[team]"'
+        ) from error
 
 
 def running_address() -> str | None:
@@ -58,19 +70,21 @@ def ask(url: str, path: str, *, body: bytes | None = None, timeout: float) -> tu
         return response.status, response.read()
 
 
-def serve(host: str, port: int, *, on_ready: Callable[[str], None]) -> None:
+def serve(host: str, port: int, *, workers: int, on_ready: Callable[[str], None]) -> None:
     """Serve until stopped. Raises filelock's Timeout if this home already has a server."""
     _check_summary_endpoint()
+    checks.workers(workers)
+    checks.redis_answers()
     # The short wait outlasts another command that is only looking at the lock.
     with home.server_lock().acquire(timeout=0.5):
         home.address_file().unlink(missing_ok=True)
         with _listen(host, port) as listener:
             migrate()
-            web_server = _load_application()
+            run = _several(workers) if workers > 1 else _single()
             url = _address_of(listener)
             home.publish_address(url)
             on_ready(url)
-            web_server.run(sockets=[listener])
+            run([listener])
 
 
 def _is_running() -> bool:
@@ -95,13 +109,10 @@ def _check_summary_endpoint() -> None:
 
 def _listen(host: str, port: int) -> socket.socket:
     if host not in LOOPBACK:
-        raise CommandError(
-            f"Cannot listen on {host}: contextui serves this computer only. "
-            f"Give --host one of: {', '.join(LOOPBACK)}."
-        )
-    family = socket.AF_INET6 if host == "::1" else socket.AF_INET
+        checks.beyond_loopback(host)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((LOOPBACK[host], port), family=family)
+        listener = socket.create_server((LOOPBACK.get(host, host), port), family=family)
     except OSError as error:
         cause = "it is already in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise CommandError(
@@ -119,29 +130,52 @@ def _address_of(listener: socket.socket) -> str:
 
 
 def migrate() -> None:
+    from sessions_app.services import locks
+
     try:
-        # An import and a starting server may both find a new database.
-        with FileLock(home.folder() / "migrate.lock"):
+        # An import and a starting server may both find a new database, as may two servers.
+        with FileLock(home.folder() / "migrate.lock"), locks.everywhere("migrate"):
+            if locks.are_shared():
+                checks.database_is_ours()
+            if kept := backups.before_migrating():
+                print(f"Upgrading the database. A backup of it is in {kept}", file=sys.stderr)
             call_command("migrate", verbosity=0, skip_checks=True)
     except DatabaseError as error:
-        raise CommandError(f"Cannot use the database {home.database_file()}: {error}.") from error
+        name = connection.settings_dict["NAME"]
+        raise CommandError(f"Cannot use the database {name}: {error}.") from error
 
 
-def _load_application() -> uvicorn.Server:
+def load_application() -> Any:
+    """Each worker calls this once."""
     # These import models, which needs Django set up.
     from contextui.asgi import application
-    from sessions_app.services import worker
+    from sessions_app.services import retention, worker
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
     worker.start()
-    config = uvicorn.Config(
+    retention.start()
+    return application
+
+
+def _single() -> Callable[[list[socket.socket]], None]:
+    return uvicorn.Server(_config(load_application())).run
+
+
+def _several(workers: int) -> Callable[[list[socket.socket]], None]:
+    config = _config(f"{__name__}:load_application", factory=True, workers=workers)
+    return lambda sockets: Multiprocess(config, sockets=sockets).run()
+
+
+def _config(application: Any, **options: Any) -> uvicorn.Config:
+    return uvicorn.Config(
         application,
         lifespan="off",
         log_config=None,
         access_log=False,  # It would hold the sign-in address.
-        proxy_headers=False,
+        proxy_headers=settings.HTTPS_ONLY,
+        forwarded_allow_ips=settings.PROXIES,
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=3,
+        **options,
     )
-    return uvicorn.Server(config)

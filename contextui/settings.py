@@ -5,7 +5,7 @@ import os
 import secrets
 from pathlib import Path
 
-from contextui import home
+from contextui import deployment, home
 
 _HERE = Path(__file__).resolve().parent
 # A wheel carries the assets inside this package; a checkout keeps them at the top.
@@ -14,6 +14,12 @@ _ASSETS = _HERE if (_HERE / "templates").is_dir() else _HERE.parent
 SUMMARY_URL = os.environ.get("CONTEXTUI_SUMMARY_URL", "")
 SUMMARY_MODEL = os.environ.get("CONTEXTUI_SUMMARY_MODEL", "")
 SUMMARY_API_KEY = os.environ.get("CONTEXTUI_SUMMARY_API_KEY", "")
+
+TEAM = bool(deployment.hosts())
+ALLOWED_HOSTS = deployment.hosts() or deployment.LOOPBACK_HOSTS
+HTTPS_ONLY = not set(ALLOWED_HOSTS) <= set(deployment.LOOPBACK_HOSTS)
+PROXIES = os.environ.get("CONTEXTUI_PROXIES", "127.0.0.1,::1")
+REDIS_URL = deployment.url("REDIS_URL")
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -41,7 +47,12 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
-        "OPTIONS": {"context_processors": ["django.template.context_processors.request"]},
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "sessions_app.access.credentials.template_context",
+            ]
+        },
     }
 ]
 
@@ -64,8 +75,17 @@ DATABASES = {
         },
     }
 }
+if _database_url := deployment.url("DATABASE_URL"):
+    DATABASES["default"] = deployment.postgresql(_database_url)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        # By default, the counts of failed sign-ins would soon push each other out.
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 CHANNEL_LAYERS = {
     "default": {
         "BACKEND": "channels.layers.InMemoryChannelLayer",
@@ -73,13 +93,16 @@ CHANNEL_LAYERS = {
         "CONFIG": {"capacity": 5000, "group_expiry": 10 * 365 * 24 * 3600},
     }
 }
+if REDIS_URL:
+    _prefix = f"contextui:{Path(str(DATABASES['default']['NAME'])).name}:"
+    CACHES["default"], CHANNEL_LAYERS["default"] = deployment.redis(REDIS_URL, prefix=_prefix)
 
-# Django insists on a key, but all that we sign is signed with the token.
+# Django insists on a key, but signs nothing with it: workers need not agree on one.
 SECRET_KEY = secrets.token_hex(32)
 TOKEN_FILE = home.token_file()
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
-# Browsers share cookies between ports, so each home needs names of its own.
-_HOME_ID = hashlib.sha256(bytes(home.folder())).hexdigest()[:8]
+# Browsers share cookies between ports, so each home needs names of its own. A team's workers may
+# each have another home.
+_HOME_ID = "team" if TEAM else hashlib.sha256(bytes(home.folder())).hexdigest()[:8]
 SIGN_IN_COOKIE_NAME = f"contextui_{_HOME_ID}"
 CSRF_COOKIE_NAME = f"contextui_{_HOME_ID}_csrf"
 LANGUAGE_COOKIE_NAME = "contextui_language"
@@ -88,6 +111,21 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'"
 )
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+if HTTPS_ONLY:
+    SECURE_SSL_REDIRECT = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # Browsers that know the CSP's frame-ancestors ignore this header.
+    MIDDLEWARE.append("django.middleware.clickjacking.XFrameOptionsMiddleware")
+SILENCED_SYSTEM_CHECKS = [
+    "security.W003",  # It does not recognise a subclass of the CSRF middleware.
+    "security.W005",  # HSTS for subdomains, and
+    "security.W021",  # the browsers' preload list, are for the domain's owner to decide.
+]
 # A first sync carries a whole history, images included.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 1024 * 1024
 # Reordering a list posts one field per row.

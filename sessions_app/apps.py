@@ -1,4 +1,6 @@
 from django.apps import AppConfig
+from django.db import connection
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 
@@ -10,3 +12,7 @@ class SessionsAppConfig(AppConfig):
         from sessions_app.services.imports import applying  # noqa: F401  (connects its receiver)
 
         post_migrate.connect(create_local_user, sender=self)
+        if connection.vendor == "postgresql":
+            from sessions_app.models.postgresql import install_dumpers
+
+            connection_created.connect(install_dumpers)

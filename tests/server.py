@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from tests import backends
+
 CHECKOUT = Path(__file__).resolve().parent.parent
 PATIENCE = 60
 
@@ -35,7 +37,8 @@ class Server:
 
     def __init__(self, home: Path, env: dict | None = None):
         self.home = home
-        self.env = {**os.environ, "CONTEXTUI_HOME": str(home), **(env or {})}
+        self.env = {**os.environ, "CONTEXTUI_HOME": str(home), **backends.variables(home)}
+        self.env |= env or {}
         self.port = 0
         self.url = None
         self.process = None

@@ -3,7 +3,8 @@
 import os
 import tempfile
 
-from contextui import home
+from contextui import deployment, home
+from tests import backends
 
 _folder = tempfile.TemporaryDirectory(prefix="contextui-tests-", ignore_cleanup_errors=True)
 for _name in [name for name in os.environ if name.startswith("CONTEXTUI_")]:
@@ -15,5 +16,14 @@ home.prepare()
 
 from contextui.settings import *  # noqa: E402, F403
 
-# A file, as in real use: an in-memory database locks whole tables against other threads.
-DATABASES["default"]["TEST"] = {"NAME": str(home.folder() / "test.sqlite3")}  # noqa: F405
+if backends.DATABASE_URL:
+    DATABASES["default"] = deployment.postgresql(backends.DATABASE_URL)  # noqa: F405
+    # Clearing the cache empties a whole Redis database, so each pytest worker has its own.
+    _number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) + 1
+    REDIS_URL = f"{backends.REDIS_URL}/{_number}"
+    CACHES["default"], CHANNEL_LAYERS["default"] = deployment.redis(  # noqa: F405
+        REDIS_URL, prefix=f"tests{_number}"
+    )
+else:
+    # A file, as in real use: an in-memory database locks whole tables against other threads.
+    DATABASES["default"]["TEST"] = {"NAME": str(home.folder() / "test.sqlite3")}  # noqa: F405

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from contextui import __version__
+from tests.backends import sqlite_only
 from tests.server import CHECKOUT, Server
 
 # Stands in for the user's browser: prints the address that it was given.
@@ -66,6 +67,7 @@ def test_clients_can_find_the_server(running):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
+@sqlite_only
 def test_only_the_owner_can_read_the_data(running):
     names = [".", "token", "contextui.sqlite3", "contextui.sqlite3-wal"]
     modes = [stat.S_IMODE((running.home / name).stat().st_mode) for name in names]
@@ -139,6 +141,7 @@ def test_a_home_that_is_a_file_is_refused(stopped):
     assert_refused(stopped.run("--port", "0"), "Set CONTEXTUI_HOME")
 
 
+@sqlite_only
 def test_a_damaged_database_is_named_and_left_alone(stopped):
     stopped.home.mkdir()
     database = stopped.home / "contextui.sqlite3"

@@ -1,4 +1,5 @@
-"""The token, the cookie and the ticket that stand in for it, and the user they all belong to."""
+"""Who sent a request. Locally, one token with its cookie and tickets stands for one user; on a
+team's server that token opens nothing, and each member has their own."""
 
 import secrets
 from functools import cache
@@ -10,8 +11,11 @@ from django.core.cache import cache as spent_tickets
 from django.http import HttpRequest
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from sessions_app.models import Token
+from sessions_app.services import tokens
+
 LOCAL_USERNAME = "local"
-TICKET_SECONDS = 120
+TICKET_SECONDS = tokens.LIFE[Token.Kind.TICKET].seconds
 
 
 @cache
@@ -45,7 +49,30 @@ def bearer(request: HttpRequest) -> str | None:
     return credential if scheme.lower() == "bearer" else None
 
 
-def is_owner(request: HttpRequest) -> bool:
+def identify(request: HttpRequest) -> User | None:
+    if not settings.TEAM:
+        return local_user() if _is_local_user(request) else None
+    token = member_token(request)
+    return token.owner if token else None
+
+
+def signed_in(request: HttpRequest) -> User | None:
+    """Whom the middleware found. A public page may have nobody."""
+    return getattr(request, "user", None)
+
+
+def member_token(request: HttpRequest) -> Token | None:
+    if (credential := bearer(request)) is not None:
+        return tokens.find(credential, Token.Kind.API)
+    cookie = request.COOKIES.get(settings.SIGN_IN_COOKIE_NAME)
+    return tokens.find(cookie, Token.Kind.BROWSER) if cookie else None
+
+
+def template_context(request: HttpRequest) -> dict[str, bool]:
+    return {"team": settings.TEAM}
+
+
+def _is_local_user(request: HttpRequest) -> bool:
     # A bearer token waives the CSRF check, so a wrong one must not fall back on the cookie.
     if (credential := bearer(request)) is not None:
         return is_token(credential)
@@ -56,6 +83,14 @@ def is_owner(request: HttpRequest) -> bool:
 def new_ticket() -> str:
     """Signs one browser in, soon. Made for command lines, which other users can read."""
     return _ticket_signer().sign(secrets.token_hex(8))
+
+
+def ticket_for(request: HttpRequest) -> str:
+    """A ticket that signs a browser in as whoever sent this request."""
+    if not settings.TEAM:
+        return new_ticket()
+    token = member_token(request)
+    return tokens.issue(token.owner, Token.Kind.TICKET, parent=token)[1] if token else ""
 
 
 def redeem(ticket: str) -> bool:

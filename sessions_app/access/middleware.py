@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
 from django.middleware.csrf import CsrfViewMiddleware
 
 from sessions_app.access import credentials, framing, refusals, screening
+from sessions_app.services import locks
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -20,25 +21,28 @@ def screen_requests(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         objection = screening.objection_to(request)
         response = refusals.refuse(request, *objection) if objection else get_response(request)
-        response["Content-Security-Policy"] = _policy_for(response)
+        response["Content-Security-Policy"] = _policy_for(request, response)
         return response
 
     return middleware
 
 
-def _policy_for(response: HttpResponse) -> str:
+def _policy_for(request: HttpRequest, response: HttpResponse) -> str:
     # Only pages are framed, so a step pays no query. A fault may be the database's own.
     is_page = response.get("Content-Type", "").startswith("text/html")
-    origins = framing.allowed_origins() if is_page and response.status_code < 500 else []
+    framed = is_page and response.status_code < 500
+    origins = framing.allowed_origins(credentials.signed_in(request)) if framed else []
     ancestors = " ".join(origins) or "'none'"
     return f"{settings.CONTENT_SECURITY_POLICY}; frame-ancestors {ancestors}"
 
 
 def require_owner(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
-        if credentials.is_owner(request):
-            request.user = credentials.local_user()
-        elif request.path_info not in PUBLIC_PATHS:
+        if user := credentials.identify(request):
+            request.user = user
+            with locks.acting_for(user.pk):
+                return refusals.explained(request, get_response(request))
+        if request.path_info not in PUBLIC_PATHS:
             return refusals.signed_out(request)
         return refusals.explained(request, get_response(request))
 

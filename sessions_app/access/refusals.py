@@ -1,11 +1,14 @@
 """Errors that name their cause: JSON under /api/, a page elsewhere."""
 
+import sys
 from http import HTTPStatus
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from sessions_app.access import credentials
+from sessions_app.services import storage
 
 
 def refuse(
@@ -41,7 +44,8 @@ def signed_out(request: HttpRequest) -> HttpResponse:
 
 def sign_in_form(request: HttpRequest, *, destination: str, problem: str = "") -> HttpResponse:
     context = {"next": destination, "problem": problem}
-    return render(request, "access/sign_in.html", context, status=401)
+    template = "access/team_sign_in.html" if settings.TEAM else "access/sign_in.html"
+    return render(request, template, context, status=401)
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
@@ -57,6 +61,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if storage.is_full(sys.exception()):
+        return refuse(request, HTTPStatus.INSUFFICIENT_STORAGE, storage.FULL)
     detail = "contextui failed on this request. Its console shows the cause."
     return refuse(request, 500, detail, template="500.html")
 
@@ -66,6 +72,8 @@ def _is_api(request: HttpRequest) -> bool:
 
 
 def _token_problem(request: HttpRequest) -> str:
+    if settings.TEAM:
+        return "Send `Authorization: Bearer TOKEN` with a valid token from your Account page."
     if credentials.bearer(request) is None:
         return "No `Authorization: Bearer TOKEN` header was sent. `contextui token` prints it."
     return "The token is wrong. `contextui token` prints the right one."

@@ -5,6 +5,7 @@ from ninja import NinjaAPI
 from ninja.security.base import AuthBase
 
 from . import (
+    account,
     autopilot,
     button,
     errors,
@@ -17,6 +18,7 @@ from . import (
     records,
     sessions,
 )
+from .parsing import BoundedParser
 
 
 class Token(AuthBase):
@@ -29,8 +31,11 @@ class Token(AuthBase):
         return request.user
 
 
-api = NinjaAPI(title="contextui", version="1", urls_namespace="api", auth=Token())
+api = NinjaAPI(
+    title="contextui", version="1", urls_namespace="api", auth=Token(), parser=BoundedParser()
+)
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.
 for module in (hook, sessions, records, pins, folds, injection, memory, autopilot, button, imports):
     api.add_router("", module.router)
+api.add_router("", account.router)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from sessions_app.access import credentials, framing
 from sessions_app.services import origins
 
-from .common import Body
+from .common import Body, owner
 
 router = Router(tags=["context button"])
 
@@ -31,11 +31,11 @@ class Ticket(Schema):
 @router.post("/frame-leases", response=Lease)
 def lease_frame(request: HttpRequest, body: Framer) -> object:
     """Let pages of this origin frame the dashboard for a while. Repeat it to renew."""
-    framing.lease(body.origin)
+    framing.lease(owner(request), body.origin)
     return {"origin": body.origin, "seconds": framing.LEASE_SECONDS}
 
 
 @router.post("/tickets", response=Ticket)
 def create_ticket(request: HttpRequest) -> object:
     """`/sign-in/?ticket=TICKET&next=PATH` signs one browser in."""
-    return {"ticket": credentials.new_ticket(), "seconds": credentials.TICKET_SECONDS}
+    return {"ticket": credentials.ticket_for(request), "seconds": credentials.TICKET_SECONDS}

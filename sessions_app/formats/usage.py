@@ -32,4 +32,4 @@ def _of_dsh(usage: Json) -> Usage | None:
 
 def _count(counts: Any, key: str) -> int:
     value = counts.get(key) if isinstance(counts, dict) else None
-    return int(value) if isinstance(value, int | float) and 0 < value < 10**9 else 0
+    return int(value) if isinstance(value, int | float) and 0 < value < 10**8 else 0

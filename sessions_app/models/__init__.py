@@ -1,5 +1,6 @@
 """What is stored. Reads may use these directly; every write goes through a service."""
 
+from .accounts import Token
 from .edits import Edit, Job, Writer
 from .memory import Note, Window
 from .records import Injection, Pin, Record
@@ -16,6 +17,7 @@ __all__ = [
     "Record",
     "Session",
     "Step",
+    "Token",
     "Window",
     "Writer",
 ]

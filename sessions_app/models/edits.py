@@ -113,7 +113,7 @@ class Job(models.Model):
     lent = models.BooleanField()
     system = models.TextField()
     prompt = models.TextField()
-    model = models.CharField(max_length=200, blank=True)
+    model = models.TextField(blank=True)
     max_tokens = models.PositiveIntegerField()
     timeout_ms = models.PositiveIntegerField()
     expires = models.DateTimeField(null=True, help_text="Set when somebody takes it.")

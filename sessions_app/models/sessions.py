@@ -33,6 +33,7 @@ class Session(models.Model):
     tool_set = models.CharField(max_length=20, default="core")
     created = models.DateTimeField(default=timezone.now)
     last_seen = models.DateTimeField(default=timezone.now)
+    stored = models.DateTimeField(default=timezone.now, help_text="When it was made or imported.")
 
     # Only steps write these.
     writer = models.CharField(max_length=64, blank=True)
@@ -50,6 +51,8 @@ class Session(models.Model):
     meter = models.JSONField(default=dict)
     length = models.PositiveIntegerField(default=0, help_text="Messages in the view.")
     tokens = models.PositiveIntegerField(default=0)
+    saves = models.PositiveIntegerField(default=0, help_text="Moves even if the revision does not.")
+    memo = models.JSONField(default=dict, help_text="What a step leaves for the next one.")
 
     changes = models.PositiveIntegerField(default=0, help_text="Moves when a step must plan anew.")
     summary_input_tokens = models.PositiveBigIntegerField(default=0)

@@ -51,9 +51,9 @@ def update_session(session_id: int, values: Mapping[str, Any]) -> bool:
 
 
 def session_version(owner_id: int, key: str) -> tuple[int, str, int, int] | None:
-    """Its id, writer, revision and count of changes."""
+    """Its id, writer, and counts of saves and changes."""
     rows = _run(
-        "SELECT id, writer, revision, changes FROM sessions_app_session"
+        "SELECT id, writer, saves, changes FROM sessions_app_session"
         ' WHERE owner_id = %s AND "key" = %s',
         owner_id,
         key,

@@ -1,6 +1,5 @@
 """Transactions, and what follows from them."""
 
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,10 +11,8 @@ from django.dispatch import Signal
 
 from sessions_app.models import Injection, Session
 
-from . import live
+from . import live, locks
 
-# SQLite has one writer, and threads that queue here wait far less than in its busy loop.
-_lock = threading.RLock()
 # The imported sessions that this thread's open transaction has changed.
 _changed_imports: ContextVar[dict[int, Session] | None] = ContextVar("imports", default=None)
 
@@ -24,7 +21,10 @@ import_changed = Signal()
 
 @contextmanager
 def writing() -> Iterator[None]:
-    with _then_land_imports(), _lock, transaction.atomic():
+    outermost = _changed_imports.get() is None
+    with _then_land_imports(), locks.before_transaction(), transaction.atomic():
+        if outermost:
+            locks.within_transaction()
         yield
 
 
@@ -79,8 +79,12 @@ def _flag(sessions: QuerySet[Session], *, rewrite: bool) -> None:
 
 @contextmanager
 def erasing() -> Iterator[None]:
-    """A transaction whose deleted rows leave no trace in the database's files."""
-    with _then_land_imports(), _lock, connection.cursor() as cursor:
+    """A transaction whose deleted rows leave no trace in SQLite's files."""
+    if connection.vendor != "sqlite":
+        with writing():
+            yield
+        return
+    with _then_land_imports(), locks.before_transaction(), connection.cursor() as cursor:
         cursor.execute("PRAGMA secure_delete = ON")
         with transaction.atomic():
             yield

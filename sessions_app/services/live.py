@@ -1,23 +1,33 @@
 """Tells an owner's open dashboards that something changed."""
 
 import asyncio
+import logging
+import threading
 from contextlib import suppress
 
 from channels.layers import get_channel_layer
+from django.conf import settings
 
 # The channel layer drops what overflows it, so a burst is gathered into one event.
 GATHER_SECONDS = 0.05
 
-# Only the server's event loop changes these.
+logger = logging.getLogger(__name__)
+
+# Only one event loop changes each of these.
 _sockets: dict[int, set[str]] = {}
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _changed: dict[int, set[str | None]] = {}
 _senders: set[asyncio.Task[None]] = set()
 
+# With Redis the sockets may all be in other processes, so this one needs a loop of its own.
+_relay = asyncio.new_event_loop() if settings.REDIS_URL else None
+if _relay:
+    threading.Thread(target=_relay.run_forever, name="announcements", daemon=True).start()
+
 
 def announce(owner_id: int, session: str | None = None) -> None:
     """Say that a session changed, or with None, that all may have. Safe from any thread."""
-    if loop := _loops.get(owner_id):
+    if loop := _relay or _loops.get(owner_id):
         with suppress(RuntimeError):  # The loop has just closed: the server is stopping.
             loop.call_soon_threadsafe(_gather, owner_id, session)
 
@@ -46,7 +56,10 @@ def _gather(owner_id: int, session: str | None) -> None:
 async def _send_soon(owner_id: int) -> None:
     await asyncio.sleep(GATHER_SECONDS)
     event = {"type": "sessions.changed", "sessions": list(_changed.pop(owner_id))}
-    await get_channel_layer().group_send(_group(owner_id), event)
+    try:
+        await get_channel_layer().group_send(_group(owner_id), event)
+    except Exception as error:
+        logger.warning("Could not tell the dashboards of a change: %s", error)
 
 
 def _group(owner_id: int) -> str:

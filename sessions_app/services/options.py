@@ -15,7 +15,7 @@ from sessions_app.models import Session
 from . import origins
 
 LONGEST_RECORD = 4000
-GLOBAL_ONLY = frozenset({"chat_origins"})
+GLOBAL_ONLY = frozenset({"chat_origins", "retention_days"})
 Strategy = Literal["window", "native"]
 
 
@@ -445,6 +445,18 @@ class Saving(Group):
         return Prices(read, self.cache_write_price or usual.write)
 
 
+class Keeping(Group):
+    title = _("Retention")
+
+    retention_days: int | None = _number(
+        None,
+        1,
+        36_500,
+        _("Delete idle sessions"),
+        _("After this many days without a step, for good. Pins stay."),
+    )
+
+
 GROUPS: tuple[type[Group], ...] = (
     Injecting,
     Summarizing,
@@ -453,10 +465,11 @@ GROUPS: tuple[type[Group], ...] = (
     Saving,
     Sliding,
     Searching,
+    Keeping,
 )
 
 
-class Settings(Searching, Sliding, Saving, Triaging, Windowing, Summarizing, Injecting):
+class Settings(Keeping, Searching, Sliding, Saving, Triaging, Windowing, Summarizing, Injecting):
     @property
     def injection_limits(self) -> Limits:
         return Limits(

@@ -3,11 +3,10 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
-from weakref import WeakValueDictionary
 
 from django.utils.translation import gettext as _
 
@@ -22,10 +21,14 @@ from sessions_app.engine.view import Layout, View, roll
 from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Edit, Injection, Session, sql
 
-from . import log, settings
+from . import locks, log, settings
 from .errors import NotFoundError
 
 CACHED_SESSIONS = 64
+# What a step leaves for the next, which another process may take. A full load works out the rest.
+LASTING = ("tolerated", "triaged", "overflows", "renders")
+CHECKS = ("check_edits", "check_windows", "check_injection")
+MEMO = (*LASTING, *CHECKS, "injection_full", "unconfirmed", "opening")
 
 
 @dataclass
@@ -51,6 +54,22 @@ class State:
     triaged: int = 0  # the size of the request at the guard's last triage
     uses: dict[Node, Use] = field(default_factory=dict)  # the saver's notes on recent calls
     overflows: int = 0  # since the last reply
+    renders: int = 0  # moves whenever the view does more than grow
+
+    @property
+    def memo(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in MEMO} | {"changes": self.session.changes}
+
+    def recall(self, names: Iterable[str]) -> None:
+        """Take these fields from the session's memo."""
+        memo = self.session.memo
+        vars(self).update((name, memo[name]) for name in names if name in memo)
+        if memo.get("changes") != self.session.changes:
+            self.plan_anew()
+
+    def plan_anew(self) -> None:
+        self.check_edits = self.check_windows = self.check_injection = True
+        self.tolerated = 0
 
     @property
     def meter(self) -> Meter:
@@ -99,6 +118,7 @@ class State:
         )
 
     def refresh(self, layout: Layout | None = None) -> None:
+        self.renders += 1
         self.view = self.render(layout=layout)
         self.splices = diff(self.history, self.view.nodes)
 
@@ -137,9 +157,9 @@ class State:
         return self.write(FORMATS[self.session.format].write(text), kind, covers=covers)
 
 
-def replay(steps: Iterable[list[list[Any]]]) -> list[int]:
+def replay(steps: Iterable[list[list[Any]]], before: Iterable[int] = ()) -> list[int]:
     """The list of ids that these stored splices lead to."""
-    result: list[int] = []
+    result = list(before)
     for splices in steps:
         for start, stop, runs in reversed(splices):
             result[start:stop] = unpack(runs)
@@ -151,30 +171,57 @@ def _blocks(stored: list[Any]) -> list[Block]:
 
 
 def _load(session: Session) -> State:
-    state = State(session, settings.of_session(session), log.load(session))
-    for item, status in session.edits.filter(in_force=True).values_list("node", "status"):
-        state.edits.append(state.log.nodes[item or 0])
-        state.unconfirmed |= status == Edit.Status.RUNNING
-    for stored in Injection.objects.filter(session=session).values_list("blocks", "asides"):
-        state.blocks, state.asides = map(_blocks, stored)
-    state.opening = session.windows.filter(edit__status="running", edit__in_force=True).exists()
-    history = replay(session.steps.values_list("history", flat=True))
-    state.replace_history([state.log.nodes[item] for item in history])
+    state = State(session, settings.of_session(session))
+    log.load(session, state.log)
+    _rebuild(state, replay(session.steps.values_list("history", flat=True)))
+    state.recall(LASTING)
     return state
 
 
+def _rebuild(state: State, history: list[int]) -> None:
+    session = state.session
+    log.load_covers(session, state.log)
+    in_force = list(session.edits.filter(in_force=True).values_list("node", "status"))
+    state.edits = [state.log.nodes[item or 0] for item, _status in in_force]
+    state.unconfirmed = any(status == Edit.Status.RUNNING for _item, status in in_force)
+    for stored in Injection.objects.filter(session=session).values_list("blocks", "asides"):
+        state.blocks, state.asides = map(_blocks, stored)
+    state.opening = session.windows.filter(edit__status="running", edit__in_force=True).exists()
+    state.replace_history([state.log.nodes[item] for item in history])
+
+
+def _catch_up(state: State, session: Session) -> None:
+    """Take in the steps that other processes made, at the cost of what they added."""
+    was, state.session = state.session, session
+    if session.changes != was.changes:
+        state.settings = settings.of_session(session)
+    log.load(session, state.log)
+    steps = list(session.steps.filter(revision__gt=was.revision).values_list("history", flat=True))
+    added = _appended(steps, length=len(state.history))
+    if added is None or session.memo["renders"] != was.memo.get("renders"):
+        _rebuild(state, replay(steps, ids(state.history)))
+    elif added:
+        state.append([state.log.nodes[item] for item in added])
+    state.recall(MEMO)
+
+
+def _appended(steps: Iterable[list[list[Any]]], *, length: int) -> list[int] | None:
+    """The ids that these steps put at the end of a list, unless they did anything else to it."""
+    added: list[int] = []
+    for start, _stop, runs in (splice for splices in steps for splice in splices):
+        if start != length + len(added):
+            return None
+        added += unpack(runs)
+    return added
+
+
 _guard = threading.Lock()
-_locks: WeakValueDictionary[tuple[int, str], Any] = WeakValueDictionary()
 _cache: OrderedDict[int, State] = OrderedDict()
 
 
-@contextmanager
-def locked(owner_id: int, key: str) -> Iterator[None]:
-    """One thread at a time per session. Take this before `db.writing`, never within it."""
-    with _guard:
-        lock = _locks.setdefault((owner_id, key), threading.RLock())
-    with lock:
-        yield
+def locked(owner_id: int, key: str) -> AbstractContextManager[None]:
+    """One thread at a time per session, across processes. Take it before `db.writing`."""
+    return locks.session(owner_id, key)
 
 
 def find(owner_id: int, key: str) -> State | None:
@@ -182,20 +229,28 @@ def find(owner_id: int, key: str) -> State | None:
     version = sql.session_version(owner_id, key)
     if version is None:
         return None
-    session_pk, writer, revision, changes = version
+    session_pk, writer, saves, changes = version
     with _guard:
         state = _cache.pop(session_pk, None)
-    if state is None or (state.session.writer, state.session.revision) != (writer, revision):
-        state = _load(Session.objects.get(pk=session_pk))
+    if state is None or (state.session.writer, state.session.saves) != (writer, saves):
+        state = _renewed(state, Session.objects.get(pk=session_pk))
     elif state.session.changes != changes:
         state.session = Session.objects.get(pk=session_pk)
         state.settings = settings.of_session(state.session)
-        state.check_edits = state.check_windows = state.check_injection = True
-        state.tolerated = 0
+        state.plan_anew()
     with _guard:
         _cache[session_pk] = state
         while len(_cache) > CACHED_SESSIONS:
             _cache.popitem(last=False)
+    return state
+
+
+def _renewed(state: State | None, session: Session) -> State:
+    if state is None or session.imported:
+        return _load(session)
+    if state.session.writer != session.writer or state.session.saves > session.saves:
+        return _load(session)
+    _catch_up(state, session)
     return state
 
 

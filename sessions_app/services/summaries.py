@@ -80,10 +80,10 @@ def _add(state: State, job: Job) -> None:
     transaction.on_commit(lambda: jobs_added.send(Job))
 
 
-def take(jobs: QuerySet[Job], *, most: int | None = None) -> list[Job]:
+def take(jobs: QuerySet[Job]) -> list[Job]:
     """Claim jobs that nobody has; each must be answered before it expires."""
     with db.writing():
-        taken = list(jobs.filter(expires=None)[:most])
+        taken = list(jobs.filter(expires=None))
         for job in taken:
             job.expires = timezone.now() + timedelta(milliseconds=job.timeout_ms)
             job.save(update_fields=["expires"])

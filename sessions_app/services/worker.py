@@ -1,26 +1,32 @@
-"""Runs summary jobs on the configured endpoint, and gives up on those that take too long."""
+"""Runs summary jobs on the configured endpoint, and gives up on those that take too long.
+
+One process does it for all. When that one ends, another takes over.
+"""
 
 import logging
 import threading
+import time
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings as deployment
 from django.db import connection
+from django.db.models import F
 from django.utils import timezone
 
 from sessions_app.models import Job, Session
 
-from . import db, summaries
+from . import db, locks, summaries
 from .errors import NotFoundError
 from .protocol import JobResult
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
-PARALLEL_CALLS = 4
+PARALLEL_CALLS = 16 if deployment.TEAM else 4
 POLL_SECONDS = 0.25
+RETRY_SECONDS = 1
 
 logger = logging.getLogger(__name__)
 _wake = threading.Event()
@@ -28,9 +34,6 @@ _calls: set[int] = set()
 
 
 def start() -> None:
-    # Calls that were under way when the server stopped are made again.
-    with db.writing():
-        Job.objects.filter(lent=False, answer="").update(expires=None)
     summaries.jobs_added.connect(lambda **_: _wake.set(), weak=False)
     threading.Thread(target=_loop, name="summaries", daemon=True).start()
 
@@ -39,24 +42,39 @@ def _loop() -> None:
     if deployment.SUMMARY_URL:
         _client()
     while True:
-        _wake.clear()
         try:
-            busy = _dispatch()
+            if locks.claim("summary jobs"):
+                _lead()
         except Exception:
             logger.exception("Could not dispatch summary jobs")
-            busy = True
-        _wake.wait(POLL_SECONDS if busy else None)
+            connection.close()  # It may be broken, and must not keep the claim.
+        time.sleep(RETRY_SECONDS)
+
+
+def _lead() -> None:
+    # Calls that were under way in a process that has ended are made again.
+    with db.writing():
+        Job.objects.filter(lent=False, answer="").exclude(pk__in=[*_calls]).update(expires=None)
+    while True:
+        _wake.clear()
+        # Another process's jobs wake nobody here.
+        _wake.wait(POLL_SECONDS if _dispatch() or locks.are_shared() else None)
 
 
 def _dispatch() -> bool:
     """Returns whether any job is still open."""
     unanswered = Job.objects.filter(answer="").select_related("session")
     for job in unanswered.filter(expires__lt=timezone.now()):
-        summaries.expire(job)
+        with locks.acting_for(job.session.owner_id):
+            summaries.expire(job)
     # A hook may be waiting for a fold, but never for a record.
-    waiting = unanswered.filter(lent=False, expires=None).order_by("record_id", "id")
-    if waiting.exists():
-        for job in summaries.take(waiting, most=PARALLEL_CALLS - len(_calls)):
+    folds_first = F("record_id").asc(nulls_first=True)
+    waiting = unanswered.filter(lent=False, expires=None).order_by(folds_first, "id")
+    free = PARALLEL_CALLS - len(_calls)
+    for job_id, owner_id in waiting.values_list("pk", "session__owner")[:free]:
+        with locks.acting_for(owner_id):
+            taken = summaries.take(waiting.filter(pk=job_id))
+        for job in taken:
             _calls.add(job.pk)
             threading.Thread(target=_run, args=[job], name="summary", daemon=True).start()
     return unanswered.exists()

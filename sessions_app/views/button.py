@@ -29,12 +29,12 @@ def status(request: HttpRequest) -> HttpResponse:
     """Any page may read this, so that a chat which is not yet named can say what is missing."""
     origin = request.headers.get("Origin", "")
     answer: dict[str, object] = {"state": "refused"}
-    if origin in framing.allowed_origins():
-        enabled = settings.of_owner(credentials.local_user()).enabled
-        answer = {
-            "state": "connected" if enabled else "off",
-            "signedIn": credentials.is_owner(request),
-        }
+    user = credentials.signed_in(request)
+    if (host := framing.host_of(user)) is None:
+        answer = {"state": "connected", "signedIn": False}  # Whose chat it is shows on signing in.
+    elif origin in framing.allowed_origins(user):
+        enabled = settings.of_owner(host).enabled
+        answer = {"state": "connected" if enabled else "off", "signedIn": user is not None}
     cors = {"Access-Control-Allow-Origin": origin, "Access-Control-Allow-Credentials": "true"}
     return JsonResponse(answer, headers=cors)
 
@@ -69,9 +69,9 @@ def await_session(request: HttpRequest) -> HttpResponse:
 def share_sign_in(request: HttpRequest) -> HttpResponse:
     """To a browser localhost is another site than 127.0.0.1, and needs a cookie of its own."""
     host, onward = request.GET.get("host"), ""
-    if host in deployment.ALLOWED_HOSTS:
+    if host in deployment.ALLOWED_HOSTS and not deployment.HTTPS_ONLY:
         # The port that the browser used, which a tunnel may have changed.
         port = request.get_host().rpartition("]")[2].partition(":")[2] or "80"
-        query = urlencode({"ticket": credentials.new_ticket(), "next": request.path})
+        query = urlencode({"ticket": credentials.ticket_for(request), "next": request.path})
         onward = f"http://{host}:{port}{reverse('sign-in')}?{query}"
     return render(request, "access/signed_in.html", {"onward": onward})

@@ -2,6 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
 from . import (
+    account,
     autopilot,
     button,
     conversation,
@@ -19,6 +20,14 @@ from . import (
     settings,
     triage,
 )
+
+account_patterns = [
+    path("", account.page, name="account"),
+    path("tokens/new/", account.create_token, name="create-token"),
+    path("tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
+    path("password/", account.change_password, name="change-password"),
+    path("sign-out/", account.sign_out, name="sign-out"),
+]
 
 record_patterns = [
     path("", records.tab, name="records"),
@@ -115,6 +124,7 @@ urlpatterns = [
     path("settings/", settings.page, name="settings"),
     path("settings/save/", settings.save, name="save-settings"),
     path("switch/", settings.switch, name="switch-management"),
+    path("account/", include(account_patterns)),
     path("button.js", button.script, name="button-script"),
     path("button/status", button.status),
     path("button/open/", button.enter),

@@ -3,16 +3,15 @@
 import time
 
 import pytest
+from django.core.cache import cache
 from django.test import Client
-
-from sessions_app.access import framing
 
 CHAT = "http://localhost:3000"
 
 
 @pytest.fixture(autouse=True)
-def no_leases(monkeypatch):
-    monkeypatch.setattr(framing, "_leases", {})
+def no_leases():
+    cache.clear()
 
 
 @pytest.fixture

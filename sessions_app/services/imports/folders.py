@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from sessions_app.formats import transcripts
@@ -33,6 +34,8 @@ class Found:
 
 
 def usual_folders() -> dict[str, Path]:
+    if settings.TEAM:
+        return {}  # What lies on the server's disk is not its members'.
     return {
         harness: Path(os.environ.get(variable, "").strip() or default, logs).expanduser()
         for harness, (variable, default, logs, _pattern) in USUAL.items()

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from django.contrib.auth.models import User
+from django.db.models import F
+from django.utils import timezone
 
 from sessions_app.engine.nodes import Node
 from sessions_app.engine.text import clip, gist
@@ -21,7 +23,7 @@ from .timeline import Timeline
 PREAMBLE = ("system_item", "tools_item")
 FILLED = (
     *("title", "model", "window", "harness", "project", "offers_tools", "last_seen", "meter"),
-    *("revision", "length", "tokens", "handed", "recorded", "imported_to", *PREAMBLE),
+    *("revision", "length", "tokens", "handed", "recorded", "imported_to", "stored", *PREAMBLE),
 )
 BATCH_TOKENS, BATCH_ROWS = 100_000, 500
 
@@ -48,6 +50,8 @@ def _extend(state: State, transcript: Transcript, digests: Sequence[int]) -> int
     if not added:
         return 0
     with db.writing():
+        # First, so that other processes drop their copies even if this import is cut short.
+        Session.objects.filter(pk=state.session.pk).update(saves=F("saves") + 1)
         history.set_preamble(state, system=transcript.system, tools=transcript.tools)
     nodes, new = _describe(state, transcript.items, digests, logged)
     _name(state.session, transcript, nodes)
@@ -128,7 +132,7 @@ def _finish(state: State, timeline: Timeline) -> None:
     session.revision += len(steps)
     session.length, session.tokens = len(state.view.nodes), state.tokens
     session.handed, session.imported_to = state.branch[-1].id, state.log.last_id
-    session.last_seen = timeline.at
+    session.last_seen, session.stored = timeline.at, timezone.now()
     with db.writing():
         sql.insert(Step, steps)
         Edit.objects.bulk_create(timeline.edits)

@@ -29,14 +29,17 @@ from ..errors import RefusedError
 from ..state import State
 from .scoring import Comparison
 
+KEPT_SECONDS = 30 * 24 * 3600
+# A run renews its lease, so that one whose process has died does not seem to run for ever.
+LEASE_SECONDS = 30
+
 logger = logging.getLogger(__name__)
-_starting = threading.Lock()
 _one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Run:
-    """Kept in memory. While one runs, `result` is that of the one before."""
+    """Kept in the cache. While one runs, `result` is that of the one before."""
 
     status: Literal["none", "running", "done", "failed"] = "none"
     result: Comparison | None = None
@@ -45,7 +48,8 @@ class Run:
 
 
 def latest(session: Session) -> Run:
-    return cache.get(_key(session), Run())
+    running, run = cache.has_key(_lease(session)), cache.get(_key(session), Run())
+    return replace(run, status="running", error="") if running else run
 
 
 def start(session: Session) -> Run:
@@ -53,25 +57,29 @@ def start(session: Session) -> Run:
     state = states.snapshot(session)
     if not any(node.kind is Kind.ASSISTANT for node in state.branch):
         raise RefusedError(_("There is no reply from a model, so there is no step to replay."))
-    with _starting:
-        run = latest(session)
-        if run.status != "running":
-            run = replace(run, status="running", error="")
-            _publish(session, run)
-            threading.Thread(target=_work, args=[state], name="replay", daemon=True).start()
+    run = replace(latest(session), status="running", error="")
+    if cache.add(_lease(session), True, LEASE_SECONDS):
+        db.announce(session.owner_id, session.key)
+        threading.Thread(target=_work, args=[state], name="replay", daemon=True).start()
     return run
 
 
 def _key(session: Session) -> str:
-    return f"comparison:{session.pk}"
+    return f"comparison:{session.pk}:{session.created.timestamp()}"
 
 
-def _publish(session: Session, run: Run) -> None:
-    cache.set(_key(session), run, timeout=None)
-    db.announce(session.owner_id, session.key)
+def _lease(session: Session) -> str:
+    return f"{_key(session)}:running"
+
+
+def _renew(session: Session, finished: threading.Event) -> None:
+    while not finished.wait(LEASE_SECONDS / 3):
+        cache.touch(_lease(session), LEASE_SECONDS)
 
 
 def _work(state: State) -> None:
+    session, finished = state.session, threading.Event()
+    threading.Thread(target=_renew, args=[session, finished], daemon=True).start()
     try:
         with _one_at_a_time:
             run = Run("done", _compare(state), timezone.now())
@@ -79,7 +87,10 @@ def _work(state: State) -> None:
         if not isinstance(error, RefusedError):
             logger.exception("Could not compare the autopilots")
         run = Run("failed", error=str(error))
-    _publish(state.session, run)
+    finished.set()
+    cache.set(_key(session), run, KEPT_SECONDS)
+    cache.delete(_lease(session))
+    db.announce(session.owner_id, session.key)
     connection.close()
 
 
