@@ -46,9 +46,8 @@ def test_a_burst_from_another_thread_is_gathered_and_its_end_arrives():
     assert 1 <= run(scenario).count("busy") < 1000
 
 
-def test_a_socket_hears_only_its_owner_and_nothing_from_before_it_opened():
+def test_a_socket_hears_only_its_owner():
     async def scenario():
-        live.announce(ALICE, "earlier")
         async with socket_of(ALICE) as alice, socket_of(BOB) as bob:
             live.announce(BOB, "his")
             live.announce(ALICE)

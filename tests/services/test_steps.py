@@ -4,6 +4,7 @@ import pytest
 
 from contextui_client.connection import Refused
 from sessions_app.models import Message, Session
+from sessions_app.services import locks
 from tests.dialects import ANTHROPIC, CHAT, blocks
 from tests.harness import OUTPUT, Agent, Person
 
@@ -30,7 +31,7 @@ def test_a_step_makes_as_many_queries_in_a_long_history(agent, django_assert_max
     for number in range(30):
         agent.turn(f"Request {number}")
     agent.ask("Go on")
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(6 + 3 * locks.are_shared()):
         agent.work()
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from sessions_app.services import state
+from tests.dialects import DIALECTS
 from tests.harness import Agent
 from tests.test_promises import STYLES, Promises, search
 
@@ -59,7 +60,7 @@ def test_three_workers_send_what_one_would(wire, workers, autopilot, monkeypatch
     assert len(loads) == 3
 
 
-@pytest.mark.parametrize("style", STYLES[:2])
+@pytest.mark.parametrize(("dialect", "style"), list(zip(DIALECTS, STYLES, strict=True)))
 def test_the_promises_hold_across_workers(wire, workers, dialect, style):
     workers()
     search(lambda: Promises(wire, dialect, style), max_examples=settings().max_examples // 4)
