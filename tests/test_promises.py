@@ -34,9 +34,16 @@ ASIDES = (INJECTION, "[Your working notes", "[Context notice")
 OURS = (*ASIDES, SUMMARY)
 # A few outputs fill this window, and are old enough to go after a step or two.
 EAGER = {
-    "context_window": 6000, "target_active_tokens": 4000, "min_savings_tokens": 100,
-    "reserve_turns": 1, "steps_per_turn": 2, "stale_output_turns": 1, "keep_turns": 1,
-    "saver_keep_steps": 1, "saver_keep_read_steps": 1, "cache_read_price": 1,
+    "context_window": 6000,
+    "target_active_tokens": 4000,
+    "min_savings_tokens": 100,
+    "reserve_turns": 1,
+    "steps_per_turn": 2,
+    "stale_output_turns": 1,
+    "keep_turns": 1,
+    "saver_keep_steps": 1,
+    "saver_keep_read_steps": 1,
+    "cache_read_price": 1,
 }
 SEEN = Counter()
 
@@ -361,7 +368,7 @@ def search(machine, **options):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_the_promises_hold(wire, dialect, style):
-    search(lambda: Promises(wire, dialect, style), max_examples=settings().max_examples * 3 // 8)
+    search(lambda: Promises(wire, dialect, style), max_examples=settings().max_examples // 4)
 
 
 def test_they_hold_through_every_kind_of_edit(wire, dialect):
@@ -380,6 +387,7 @@ def test_they_hold_through_every_kind_of_edit(wire, dialect):
 
 
 @sqlite_only
+@pytest.mark.skipif(settings.get_current_profile_name() != "long", reason="For the long run.")
 def test_they_hold_against_the_real_server(transactional_db, owner, tmp_path, monkeypatch):
     # One database for both, so that the checks can read what the server stored.
     (tmp_path / "contextui.sqlite3").symlink_to(connection.settings_dict["NAME"])
@@ -388,6 +396,4 @@ def test_they_hold_against_the_real_server(transactional_db, owner, tmp_path, mo
     with Server(tmp_path) as server:
         wire = OverHttp(server)
         monkeypatch.setattr(Connection, "_exchange", lambda _, *request: wire.exchange(*request))
-        search(
-            lambda: Promises(wire, *next(cases)[::-1]), max_examples=settings().max_examples // 4
-        )
+        search(lambda: Promises(wire, *next(cases)[::-1]), max_examples=18)

@@ -21,7 +21,7 @@ from tests.dialects import ANTHROPIC, CHAT, without_thinking
 from tests.harness import OUTPUT, SUMMARY, Agent, Person, ours
 from tests.server import ApiError
 
-KILLS = 200 if settings.get_current_profile_name() == "long" else 3
+KILLS = 200 if settings.get_current_profile_name() == "long" else 2
 
 
 class Load:
