@@ -1,7 +1,5 @@
 """What must hold before a server starts, or a database is migrated."""
 
-from urllib.parse import urlsplit
-
 from django.conf import settings
 from django.core.cache import cache
 from django.core.checks import run_checks
@@ -36,8 +34,7 @@ def redis_answers() -> None:
     try:
         cache.has_key("ping")
     except (RedisError, ValueError) as error:
-        place = urlsplit(settings.REDIS_URL).netloc.rpartition("@")[2]
-        raise CommandError(f"Cannot use Redis at {place}: {error}") from error
+        raise CommandError(f"Cannot use the Redis of REDIS_URL: {error}") from error
 
 
 def database_is_ours() -> None:

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from contextui import home, settings
+from django.conf import settings
+
+from contextui import home
 from contextui.dsh import patches
 from contextui.errors import CommandError
 

@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from contextui import deployment
 from tests.server import Server
 
 

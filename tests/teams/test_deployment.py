@@ -107,3 +107,11 @@ def test_a_named_server_answers_only_over_https(tmp_path):
 def test_several_workers_need_postgresql_and_redis(tmp_path):
     refusal = Server(tmp_path, {"CONTEXTUI_REDIS_URL": ""}).run("--workers", "2", "--port", "0")
     assert "Several workers need PostgreSQL and Redis" in refusal.stderr
+
+
+def test_a_bad_database_url_is_named_and_a_replay_does_not_look_at_it(tmp_path):
+    server = TeamServer(tmp_path, {"CONTEXTUI_DATABASE_URL": "mysql:///theirs"})
+    messages = [*HOOK["messages"], {"role": "assistant", "content": "Hello"}]
+    (file := tmp_path / "chat.json").write_text(json.dumps(messages))
+    assert server.run("user", "list").stderr.startswith("DATABASE_URL must start with postgresql")
+    assert server.run("replay", str(file)).returncode == 0
