@@ -1,6 +1,6 @@
 """What is stored. Reads may use these directly; every write goes through a service."""
 
-from .edits import Edit, Job, Writer
+from .edits import Edit, Job, Protection, Writer
 from .memory import Note, Window
 from .records import Injection, Pin, Record
 from .sessions import Message, Preferences, Session, Step
@@ -13,6 +13,7 @@ __all__ = [
     "Note",
     "Pin",
     "Preferences",
+    "Protection",
     "Record",
     "Session",
     "Step",

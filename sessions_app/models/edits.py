@@ -28,6 +28,7 @@ class Edit(models.Model):
 
     class Source(models.TextChoices):
         RANGE = "range", _("Chosen range")
+        RESULT = "result", _("Chosen result")
         COMPACT = "compact", _("Compact")
         RECORD = "record", _("Deleted record")
         HARNESS = "harness", _("The harness's own compaction")
@@ -90,6 +91,19 @@ class Edit(models.Model):
     def restoring(self) -> bool:
         """Undone, but the originals return only with the next request."""
         return self.in_force and self.status == self.Status.UNDONE
+
+
+class Protection(models.Model):
+    """A message that the person has told the autopilot to leave alone."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="protections", db_index=False)
+    item = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("session", "item"), name="protected_once"),)
+
+    def __str__(self) -> str:
+        return f"Protection of #{self.item}"
 
 
 class Job(models.Model):

@@ -13,6 +13,7 @@ from . import handoffs, log, pieces, saver, summaries, toolsets, triage, windows
 from .handoffs import Terms
 from .reasons import NOTHING_TO_HAND_OVER
 from .spared import items as spared_items
+from .spared import protected
 from .state import State
 
 Trigger = Window.Trigger
@@ -101,7 +102,8 @@ def _recover(state: State) -> Iterator[None]:
 
 
 def _requested(state: State, window: Window) -> Iterator[None]:
-    terms = Terms(generated=state.settings.handoff_summary == "generated")
+    spared = protected(state.session) if state.tokens < _usable(state) else set()
+    terms = Terms(generated=state.settings.handoff_summary == "generated", spared=spared)
     if found := handoffs.plan(state, window, terms):
         handoffs.queue(state, found, terms)
         yield

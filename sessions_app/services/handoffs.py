@@ -12,7 +12,7 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.sections import Section
 from sessions_app.models import Edit, Job, Session, Window, Writer
 
-from . import log, notes, pieces, summaries, toolsets, windows
+from . import log, notes, pieces, spared, summaries, toolsets, windows
 from . import state as states
 from .errors import RefusedError
 from .pieces import Piece
@@ -83,7 +83,7 @@ def plan(state: State, window: Window, terms: Terms) -> Plan | None:
 def preview(session: Session) -> Preview:
     """What a handoff would be if it were asked for now, without a model."""
     state = states.snapshot(session)
-    found = plan(state, Window(session=session), Terms())
+    found = plan(state, Window(session=session), Terms(spared=spared.protected(session)))
     if found is None:
         raise RefusedError(_(NOTHING_TO_HAND_OVER))
     found.carrier.summary = found.handoff.text
