@@ -1,9 +1,9 @@
 // What follows a click or a submit. htmx sends the request; the server answers a change with
 // 204 and a "changed" event, and the page then refreshes itself.
 
-import { release } from "./morph.js";
-import { refreshNow, setParams } from "./page.js";
-import { phrases, toast, toastFailure } from "./toasts.js";
+import { release, settle } from "./morph.js";
+import { refreshNow, setParams, visit, withParams } from "./page.js";
+import { phrases, toast, toastFailure, toastUndoable } from "./toasts.js";
 
 const on = (name, handler) => document.addEventListener(name, handler);
 
@@ -12,7 +12,7 @@ on("changed", ({ target }) => {
   refreshNow();
 });
 
-on("notice", ({ detail }) => toast(detail.message));
+on("notice", ({ detail: { message, undo } }) => (undo ? toastUndoable(message, undo) : toast(message)));
 
 on("htmx:sendError", () => toastFailure({ status: 0 }));
 
@@ -25,7 +25,29 @@ on("htmx:afterSettle", ({ target }) => target.querySelector("[aria-invalid=true]
 
 on("input", ({ target }) => {
   if (!target.matches("[data-filter]")) return;
-  setParams({ [target.name]: target.value, page: null });
+  const params = { [target.name]: target.value, page: null };
+  // Back undoes a choice, or a whole search, but not each letter of one.
+  const goesOn = target.matches("input") && new URLSearchParams(location.search).has(target.name);
+  if (!goesOn) return visit(withParams(params));
+  setParams(params);
+  refreshNow();
+});
+
+on("click", (event) => {
+  const link = event.target.closest("a[data-visit]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  followAddress();
+  visit(link.href);
+});
+
+/** Let the next morph overwrite the filters, which would otherwise count as half-typed. */
+function followAddress() {
+  for (const field of document.querySelectorAll("[data-filter]")) settle(field);
+}
+
+addEventListener("popstate", () => {
+  followAddress();
   refreshNow();
 });
 
@@ -51,6 +73,10 @@ on("keydown", (event) => {
 on("click", async ({ target }) => {
   const source = target.closest("[data-copy]")?.dataset.copy;
   if (!source) return;
-  await navigator.clipboard.writeText(document.getElementById(source).textContent);
-  toast(phrases.copied);
+  try {
+    await navigator.clipboard.writeText(document.getElementById(source).textContent);
+    toast(phrases.copied);
+  } catch {
+    toast(phrases.notCopied, "failed");
+  }
 });

@@ -5,4 +5,5 @@ import "./imports.js";
 import "./live.js";
 import "./overlays.js";
 import "./ranking.js";
+import "./shortcuts.js";
 import "./times.js";

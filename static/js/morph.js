@@ -7,7 +7,7 @@ const isKept = (node) => node.hasAttribute?.("data-keep");
 
 function isHalfTyped(field) {
   if (field.matches("select")) return !field.selectedOptions[0]?.defaultSelected;
-  if (field.matches("[type=checkbox]")) return field.checked !== field.defaultChecked;
+  if (field.matches("[type=checkbox], [type=radio]")) return field.checked !== field.defaultChecked;
   return field.matches("input, textarea") && field.value !== field.defaultValue;
 }
 
@@ -32,9 +32,12 @@ export function morph(target, fresh) {
 /** Hand a form back to the server: the next morph may overwrite it. */
 export function release(form) {
   form.closest("[data-keep=editing]")?.removeAttribute("data-keep");
-  for (const field of form.querySelectorAll("input, textarea")) {
-    if (field.type === "checkbox") field.defaultChecked = field.checked;
-    else field.defaultValue = field.value;
-  }
-  for (const option of form.querySelectorAll("option")) option.defaultSelected = option.selected;
+  form.querySelectorAll("input, textarea, select").forEach(settle);
+}
+
+/** Count what a field holds as the server's, and no longer as half-typed. */
+export function settle(field) {
+  if (field.matches("select")) for (const option of field) option.defaultSelected = option.selected;
+  else if (field.matches("[type=checkbox], [type=radio]")) field.defaultChecked = field.checked;
+  else field.defaultValue = field.value;
 }

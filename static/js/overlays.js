@@ -2,16 +2,19 @@
 
 const dialog = document.getElementById("dialog");
 const MARGIN = 4;
+const MENU_WIDTH = 200;
 
 dialog.addEventListener("htmx:afterSwap", () => dialog.open || dialog.showModal());
 dialog.addEventListener("changed", () => dialog.close());
 dialog.addEventListener("click", ({ target }) => target.closest("[data-close]") && dialog.close());
 
-/** Hang a menu from its button's right edge: below it if there is room, or else above. */
+/** Hang a menu from its button: below it if there is room, or else above. */
 function place(menu) {
   const button = document.querySelector(`[popovertarget="${menu.id}"]`).getBoundingClientRect();
   const below = button.bottom < innerHeight * 0.7;
-  menu.style.right = `${innerWidth - button.right}px`;
+  const atLeft = button.right < MENU_WIDTH;
+  menu.style.left = atLeft ? `${button.left}px` : "auto";
+  menu.style.right = atLeft ? "auto" : `${innerWidth - button.right}px`;
   menu.style.top = below ? `${button.bottom + MARGIN}px` : "auto";
   menu.style.bottom = below ? "auto" : `${innerHeight - button.top + MARGIN}px`;
 }

@@ -75,12 +75,23 @@ export function refreshNow() {
   refresh();
 }
 
-/** Write view state into the address, so that a refresh or a reload keeps it. */
-export function setParams(params) {
+/** This page's address with these parameters; an empty one is left out. */
+export function withParams(params) {
   const url = new URL(location);
   for (const [name, value] of Object.entries(params)) {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
   }
-  history.replaceState(null, "", url);
+  return url;
+}
+
+/** Write view state into the address, so that a refresh or a reload keeps it. */
+export function setParams(params) {
+  history.replaceState(null, "", withParams(params));
+}
+
+/** Show another view of this page, which Back leaves again. */
+export function visit(url) {
+  history.pushState(null, "", url);
+  refreshNow();
 }

@@ -1,6 +1,6 @@
 // Short messages at the foot of the page. Their wording comes from the templates and the server.
 
-const SHOWN_MS = { done: 3500, failed: 9000 };
+const SHOWN_MS = { done: 3500, failed: 9000, undoable: 15_000 };
 const tray = document.getElementById("toasts");
 
 /** Translated strings that only scripts use, by the name of their data attribute. */
@@ -14,6 +14,15 @@ export function toast(text, status = "done") {
   tray.togglePopover(false);
   tray.togglePopover(true);
   setTimeout(() => node.remove(), SHOWN_MS[status]);
+  return node;
+}
+
+/** A toast whose button posts to `address`. */
+export function toastUndoable(text, address) {
+  toast(text, "undoable").querySelector("button").addEventListener("click", () => {
+    tray.replaceChildren();
+    htmx.ajax("POST", address, { source: tray });
+  });
 }
 
 /** Say why a request failed. Our own refusals are plain text; anything else is a whole page. */
