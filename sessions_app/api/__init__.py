@@ -13,6 +13,8 @@ from . import (
     imports,
     injection,
     memory,
+    messages,
+    overview,
     pins,
     records,
     sessions,
@@ -32,5 +34,18 @@ class Token(AuthBase):
 api = NinjaAPI(title="contextui", version="1", urls_namespace="api", auth=Token())
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.
-for module in (hook, sessions, records, pins, folds, injection, memory, autopilot, button, imports):
+for module in (
+    hook,
+    sessions,
+    records,
+    pins,
+    folds,
+    injection,
+    memory,
+    autopilot,
+    overview,
+    button,
+    imports,
+    messages,
+):
     api.add_router("", module.router)

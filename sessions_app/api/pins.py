@@ -1,9 +1,10 @@
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services import db, pins, records
+from sessions_app.services import db, pins
 
-from .common import Body, Listing, Move, Order, Paging, owner
+from .common import Listing, Move, Order, Paging, owner
+from .records import TextPatch
 
 router = Router(tags=["pins"])
 
@@ -12,15 +13,14 @@ class PinOut(Schema):
     id: int = Field(description="The record's id.")
     summary: str
     description: str
+    version: str
     session: str | None = Field(None, alias="session.key", description="Null once it is deleted.")
     home: str = Field(alias="pin.home")
     project: str = Field(alias="pin.project")
     project_only: bool = Field(alias="pin.project_only")
 
 
-class PinPatch(Body):
-    summary: str | None = None
-    description: str | None = None
+class PinPatch(TextPatch):
     project_only: bool | None = None
 
 
@@ -48,7 +48,7 @@ def update_pin(request: HttpRequest, record: int, body: PinPatch) -> object:
     with db.writing():
         if body.project_only is not None:
             pins.limit_to_project(found, project_only=body.project_only)
-        return records.update(found, summary=body.summary, description=body.description)
+        return body.apply(found)
 
 
 @router.delete("/pins/{int:record}", response={204: None})

@@ -32,6 +32,7 @@ class RecordOut(Schema):
     id: int
     summary: str
     description: str
+    version: str
     pinned: bool
     automatic: bool
     writer: str
@@ -48,9 +49,16 @@ class NewRecord(Body):
     pinned: bool = False
 
 
-class RecordPatch(Body):
+class TextPatch(Body):
     summary: str | None = None
     description: str | None = None
+    version: str | None = Field(None, description="As it was read. A 409 if the text has changed.")
+
+    def apply(self, record: Record) -> Record:
+        return records.update(record, **self.model_dump(include=set(TextPatch.model_fields)))
+
+
+class RecordPatch(TextPatch):
     pinned: bool | None = None
 
 
@@ -74,7 +82,7 @@ def _described(session: Session, listed: Sequence[Record]) -> list[dict[str, Any
     return [RecordOut.from_orm(r).dict() | {"range": ranges.get(r.pk)} for r in listed]
 
 
-def _with_pin(session: Session, record: Record, pinned: bool | None) -> dict[str, Any]:
+def with_pin(session: Session, record: Record, pinned: bool | None) -> dict[str, Any]:
     misfit = pins.pin(session, record) if pinned else None
     if pinned is False and record.pinned:
         pins.unpin(record)
@@ -96,7 +104,7 @@ def list_records(request: HttpRequest, key: str, paging: Query[Paging], search: 
 def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
     session = session_of(request, key)
     record = records.create(session, summary=body.summary, description=body.description)
-    return _with_pin(session, record, body.pinned)
+    return with_pin(session, record, body.pinned)
 
 
 @router.delete("/sessions/{key}/records", response=CountsOut)
@@ -134,8 +142,8 @@ def get_record(request: HttpRequest, key: str, record: int) -> object:
 def update_record(request: HttpRequest, key: str, record: int, body: RecordPatch) -> object:
     session = session_of(request, key)
     found = records.get(session, record)
-    records.update(found, summary=body.summary, description=body.description)
-    return _with_pin(session, found, body.pinned)
+    body.apply(found)
+    return with_pin(session, found, body.pinned)
 
 
 @router.delete("/sessions/{key}/records/{int:record}", response=Removed)
@@ -147,6 +155,13 @@ def delete_record(request: HttpRequest, key: str, record: int, fold: bool = Fals
         return {"folds": records.delete_and_fold(session, found, actor=ACTOR)}
     records.delete(found)
     return {"folds": []}
+
+
+@router.post("/sessions/{key}/records/{int:record}/restore", response=RecordOut)
+def restore_record(request: HttpRequest, key: str, record: int) -> object:
+    """Undo its deletion, within ten minutes."""
+    session = session_of(request, key)
+    return _described(session, [records.restore(session, record)])[0]
 
 
 @router.get("/records/counts", response=CountsOut)

@@ -6,7 +6,8 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services import conversation, sessions
+from sessions_app.services import conversation, listing, meter, sessions
+from sessions_app.services.filters import KINDS, Filter
 
 from .common import Listing, Paging, owner, session_of
 
@@ -33,6 +34,14 @@ class SessionOut(Schema):
     last_seen: datetime
 
 
+class Wanted(Schema):
+    search: str = ""
+    project: str = ""
+    harness: str = ""
+    model: str = ""
+    sort: str = Field("", description=f"{', '.join(listing.ORDERS)}; a leading - reverses it.")
+
+
 class HarnessOut(Schema):
     name: str
     last_seen: datetime
@@ -49,6 +58,10 @@ class MeterOut(Schema):
     window_number: int
     queued: int
     summary_tokens: int
+    cache_hit_rate: float | None = Field(description="Of all prompt tokens that were reported.")
+    autopilot: str
+    due: meter.Due | None = Field(description="The autopilot's next edit that depends on size.")
+    connected: bool = Field(description="The harness took a step in the last five minutes.")
 
 
 class PartOut(Schema):
@@ -68,6 +81,8 @@ class MessageOut(Schema):
     tokens: int
     parts: list[PartOut]
     arrived: bool
+    protected: bool
+    turn: int
     fold: int | None = Field(None, alias="fold.id", description="The fold that this summarises.")
     queued: int | None = Field(None, alias="queued.id", description="The fold that will take it.")
 
@@ -86,6 +101,12 @@ class Conversation(Messages):
     preamble: list[MessageOut] = Field(description="The system prompt and tools, if sent apart.")
 
 
+class Only(Schema):
+    kind: str = Field("", description=f"One of: {', '.join(KINDS)}.")
+    tool: str = Field("", description="This tool's calls and their results.")
+    text: str = ""
+
+
 class StepOut(Schema):
     revision: int
     at: datetime
@@ -95,8 +116,8 @@ class StepOut(Schema):
 
 
 @router.get("/sessions", response=Listing[SessionOut])
-def list_sessions(request: HttpRequest, paging: Query[Paging], search: str = "") -> object:
-    found = sessions.of_owner(owner(request), search=search)
+def list_sessions(request: HttpRequest, paging: Query[Paging], wanted: Query[Wanted]) -> object:
+    found = listing.find(owner(request), **wanted.dict())
     return {"items": paging.of(found), "count": found.count()}
 
 
@@ -119,13 +140,15 @@ def delete_session(request: HttpRequest, key: str) -> None:
 
 @router.get("/sessions/{key}/meter", response=MeterOut)
 def get_meter(request: HttpRequest, key: str) -> object:
-    return conversation.meter(session_of(request, key))
+    return meter.of(session_of(request, key))
 
 
 @router.get("/sessions/{key}/conversation", response=Conversation)
-def get_conversation(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+def get_conversation(
+    request: HttpRequest, key: str, paging: Query[Paging], only: Query[Only]
+) -> object:
     """What the hook last handed to the model, and what has arrived since."""
-    return conversation.page(session_of(request, key), **paging.dict())
+    return conversation.page(session_of(request, key), **paging.dict(), only=Filter(**only.dict()))
 
 
 @router.get("/sessions/{key}/messages", response=Messages)

@@ -18,6 +18,8 @@ class Node:
     calls: Sequence[str] = ()
     tools: Sequence[str] = ()  # the name of each call's tool
     results: Sequence[str] = ()
+    reasoning_tokens: int = 0  # these two are among `tokens`
+    call_tokens: int = 0
     joins: bool = False
     stands_in: bool = False  # see Content; known only while the node is new
     imposed: bool = False  # the harness left us no choice, so it may cover the newest request

@@ -20,6 +20,7 @@ def read(usage: Json) -> Usage | None:
     # So do LangChain and Pydantic AI, whatever the provider.
     cached = cached or _count(usage.get("input_token_details"), "cache_read")
     cached = cached or _count(usage, "cache_read_tokens")
+    cached = cached or _count(usage, "cached_input_tokens")  # Codex
     output = _count(usage, "completion_tokens") or _count(usage, "output_tokens")
     return Usage(prompt, cached or read_beside, output) if prompt else None
 

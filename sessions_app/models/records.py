@@ -1,3 +1,6 @@
+import hashlib
+import json
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -35,6 +38,12 @@ class Record(models.Model):
     @property
     def pinned(self) -> bool:
         return hasattr(self, "pin")
+
+    @property
+    def version(self) -> str:
+        """Changes with the text, whoever changes that."""
+        text = json.dumps([self.summary, self.description])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property
     def automatic(self) -> bool:

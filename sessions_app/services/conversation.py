@@ -1,19 +1,20 @@
 """Reading a session: the view, the log behind it, past requests and the token meter."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Node, unpack
+from sessions_app.engine.outline import Outline, Turn
 from sessions_app.engine.parts import Content, Kind, Part
 from sessions_app.formats import Json
 from sessions_app.models import Edit, Session
 
-from . import folds, log
+from . import filters, folds, log, spared
 from . import state as states
 from .errors import NotFoundError
+from .filters import EVERYTHING, Filter
 
 
 @dataclass
@@ -28,6 +29,10 @@ class Row:
     reasoning_dropped: bool = False
     fold: Edit | None = None  # the fold that this row is the summary of
     queued: Edit | None = None  # the fold that will take this row
+    protected: bool = False
+    turn: int = 0  # 0 ahead of the view's first request
+    opens: Turn | None = None  # the turn that this request begins
+    calls: dict[str, Part] = field(default_factory=dict)  # by id, those that it may answer
 
     @property
     def role(self) -> str:
@@ -50,24 +55,6 @@ class Page:
     preamble: list[Row] = field(default_factory=list)  # system prompt and tools, if sent apart
 
 
-@dataclass(frozen=True)
-class Meter:
-    tokens: int
-    window: int | None
-    limit: int | None
-    measured: bool  # corrected by the provider's usage, and not only estimated
-    by_kind: dict[Kind, int]  # estimates
-    messages: int
-    queued: int  # edits that wait for the next step
-    window_number: int
-    summary_tokens: int  # what summaries have cost
-
-    @property
-    def excess(self) -> int:
-        """Tokens past the limit."""
-        return max(self.tokens - self.limit, 0) if self.limit else 0
-
-
 def _rows(session: Session, nodes: Sequence[Node]) -> list[Row]:
     written = [node.id for node in nodes if node.covers]
     edits = {edit.node: edit for edit in folds.audit(session).filter(node__in=written)}
@@ -85,48 +72,71 @@ def _rows(session: Session, nodes: Sequence[Node]) -> list[Row]:
     ]
 
 
-def page(session: Session, *, offset: int = 0, limit: int | None = None) -> Page:
+def page(
+    session: Session, *, offset: int = 0, limit: int | None = None, only: Filter = EVERYTHING
+) -> Page:
     """What the hook last handed to the model, and what has arrived since."""
-    with states.opened(session) as state:
-        nodes = state.view.nodes[offset : None if limit is None else offset + limit]
-        result = Page([], len(state.view.nodes), state.tokens)
-        sent, preamble = len(state.sent), state.preamble
+    with filters.applied(session, only) as (state, shown):
+        indexes, outline = shown[offset:][:limit], state.outline
+        result, sent, preamble = Page([], len(shown), state.tokens), len(state.sent), state.preamble
+    result.rows, result.preamble = _placed(session, outline, indexes), _rows(session, preamble)
     queued = {item: edit for edit in folds.pending(session) for item in unpack(edit.items)}
-    result.rows, result.preamble = _rows(session, nodes), _rows(session, preamble)
-    for position, (row, node) in enumerate(zip(result.rows, nodes, strict=True), offset + 1):
-        row.position, row.arrived = position, position > sent
-        row.queued = queued.get(node.first_item)
+    for index, row in zip(indexes, result.rows, strict=True):
+        row.arrived, row.queued = index >= sent, queued.get(outline.nodes[index].first_item)
     return result
+
+
+def _placed(session: Session, outline: Outline, indexes: Sequence[int]) -> list[Row]:
+    """The rows at these indexes of the view. An outline only grows, so this needs no lock."""
+    callers = {i: outline.partners.get(i, []) for i in indexes if outline.nodes[i].results}
+    needed = sorted(set(indexes).union(*callers.values()))
+    rows = dict(zip(needed, _rows(session, [outline.nodes[i] for i in needed]), strict=True))
+    protected = spared.protected(session) if indexes else set()
+    for index in indexes:
+        row = rows[index]
+        row.position, row.protected = index + 1, row.id in protected
+        row.turn, row.opens = outline.turn_number(index), outline.turn_opened_at(index)
+        calls = (call for i in callers.get(index, ()) for call in rows[i].content.of("call"))
+        row.calls = {call.call_id: call for call in calls}
+    return [rows[index] for index in indexes]
 
 
 def positions(session: Session, items: Collection[int]) -> dict[int, int]:
     """Where each of these messages now stands in the view, or the summary that has taken it."""
-    wanted = set(items)
     with states.opened(session) as state:
-        nodes = state.view.nodes.copy() if wanted else []
-    found: dict[int, int] = {}
-    for position, node in enumerate(nodes, 1):
-        if node.id in wanted or node.covers:
-            found |= dict.fromkeys(wanted.intersection([node.id, *node.covers]), position)
-    return found
+        outline = state.outline
+    return {item: index + 1 for item in items if (index := outline.find(item)) is not None}
 
 
 def message(session: Session, item: int) -> Row:
-    """Any message of the log, as it was logged, with its position if it is in the view."""
+    """Any message of the log, as it was logged, with its place if it is in the view."""
     with states.opened(session) as state:
         if item < 1 or item not in state.log.nodes:
             raise NotFoundError(_("This session has no message #{id}.").format(id=item))
-        shown = enumerate(state.view.nodes, 1)
-        position = next((position for position, node in shown if node.item == item), None)
-        [row] = _rows(session, [state.log.nodes[item]])
-    row.position = position
-    return row
+        node, outline = state.log.nodes[item], state.outline
+    [row] = _rows(session, [node])
+    if item not in outline.indexes:
+        return row
+    [placed] = _placed(session, outline, [outline.indexes[item]])
+    return replace(placed, tokens=row.tokens, content=row.content, message=row.message)
+
+
+def partners(session: Session, item: int, *, most: int) -> list[Row]:
+    """The results of a message's calls, or the calls that its results answer."""
+    with states.opened(session) as state:
+        outline = state.outline
+    return _placed(session, outline, outline.partners.get(outline.indexes.get(item, -1), [])[:most])
 
 
 def _listed(session: Session, items: Sequence[int], count: int) -> Page:
     with states.opened(session) as state:
         nodes = [state.log.nodes[item] for item in items]
     return Page(_rows(session, nodes), count)
+
+
+def rows_of(session: Session, items: Sequence[int]) -> list[Row]:
+    """These messages of the log, whether the view has them or not."""
+    return _listed(session, items, len(items)).rows
 
 
 def originals(edit: Edit, *, offset: int = 0, limit: int | None = None) -> Page:
@@ -156,22 +166,3 @@ def request_at(session: Session, revision: int) -> Page:
     apart = [item for item in (step.tools_item, step.system_item) if item]
     result.total_tokens, result.preamble = step.tokens, _listed(session, apart, 0).rows
     return result
-
-
-def meter(session: Session) -> Meter:
-    with states.opened(session) as state:
-        by_kind: Counter[Kind] = Counter()
-        for node in state.preamble + state.view.nodes:
-            by_kind[node.kind] += node.tokens
-        session = state.session
-        return Meter(
-            tokens=state.tokens,
-            window=state.settings.window(session),
-            limit=state.settings.limit(session),
-            measured=bool(state.meter.reported),
-            by_kind={kind: by_kind[kind] for kind in Kind if by_kind[kind]},
-            messages=len(state.view.nodes),
-            queued=folds.pending(session).count(),
-            window_number=session.window_number,
-            summary_tokens=session.summary_input_tokens + session.summary_output_tokens,
-        )

@@ -1,32 +1,15 @@
 """Each past request, replayed from the stored splices: its size, and what the cache could cover."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+import threading
 from dataclasses import dataclass
-from typing import Any
 
-from django.core.cache import cache
-
-from sessions_app.engine.nodes import Node, total_tokens, unfold, unpack
-from sessions_app.engine.parts import Kind
 from sessions_app.engine.prices import Prices
-from sessions_app.models import Session
+from sessions_app.engine.requests import Ledger, Request
+from sessions_app.models import Edit, Session
 
 from . import state as states
 
-STEPS_PER_RECOUNT = 500
-
-
-@dataclass(frozen=True)
-class Request:
-    """In estimated tokens."""
-
-    revision: int
-    tokens: int
-    cached: int  # those that the request before it began with too
-    unmanaged: int  # had we changed nothing
-    unmanaged_cached: int
-    by_kind: dict[Kind, int]
+COLUMNS = ("revision", "sent", "view", "usage", "tools_item", "system_item")
 
 
 @dataclass(frozen=True)
@@ -45,65 +28,48 @@ class Savings:
         return self.unmanaged_cost - self.cost
 
 
-class Follower:
-    """Follows one list through its splices."""
+class Kept:
+    """A ledger between two readings, which replay only the steps that are new."""
 
-    def __init__(self, log: Mapping[int, Node]) -> None:
-        self.log = log
-        self.nodes: list[Node] = []
-        self.by_kind: Counter[Kind] = Counter()
-
-    def apply(self, splices: list[list[Any]]) -> None:
-        for start, stop, runs in reversed(splices):
-            new = [self.log[item] for item in unpack(runs)]
-            for node in self.nodes[start:stop]:
-                self.by_kind[node.kind] -= node.tokens
-            for node in new:
-                self.by_kind[node.kind] += node.tokens
-            self.nodes[start:stop] = new
+    def __init__(self) -> None:
+        # Not the session's lock: the agent must not wait for a first, long replay.
+        self.lock = threading.Lock()
+        self.ledger: Ledger | None = None
 
 
-def requests(session: Session) -> Iterator[Request]:
-    state = states.snapshot(session)
-    log, view = state.log.nodes, Follower(state.log.nodes)
-    steps = session.steps.filter(revision__lte=state.session.revision)
-    columns = ("revision", "sent", "view", "tools_item", "system_item")
-    length = intact = size = plain = plain_sent = 0
-    was_apart: list[int] = []
-    for revision, sent, splices, *apart in steps.values_list(*columns):
-        for start, stop, runs in splices:
-            intact = min(intact, start)
-            gone, come = view.nodes[start:stop], [log[item] for item in unpack(runs)]
-            plain += total_tokens(unfold(come, log)) - total_tokens(unfold(gone, log))
-        view.apply(splices)
+def requests(session: Session) -> list[Request]:
+    with states.opened(session) as state:
+        kept, revision = state.totals.setdefault(Kept, Kept()), state.session.revision
+    with kept.lock:
+        if kept.ledger is None or _amended(session, kept.ledger):
+            kept.ledger = Ledger(state.log.nodes)
+        if kept.ledger.revision < revision:
+            _catch_up(session, kept.ledger, revision)
+        return kept.ledger.requests.copy()
+
+
+def _amended(session: Session, ledger: Ledger) -> bool:
+    """A harness may take back its newest request."""
+    newest = ledger.requests[-1].revision if ledger.requests else 0
+    return session.steps.filter(revision=newest, sent=False).exists()
+
+
+def _catch_up(session: Session, ledger: Ledger, revision: int) -> None:
+    handoffs = session.edits.filter(source__in=(Edit.Source.HANDOFF, Edit.Source.SLIDING))
+    ledger.handoffs = set(handoffs.values_list("node", flat=True))
+    steps = session.steps.filter(revision__range=(ledger.revision + 1, revision))
+    for number, sent, splices, usage, *apart in steps.values_list(*COLUMNS):
+        ledger.step(number, splices, usage)
         if sent:
-            preamble = [log[item] for item in apart if item]
-            fixed, kinds = total_tokens(preamble), +view.by_kind
-            kinds.update({node.kind: node.tokens for node in preamble})
-            cached = size if intact == length else fixed + total_tokens(view.nodes[:intact])
-            same, size = apart == was_apart, kinds.total()
-            plain_cached = min(plain_sent, plain + fixed)
-            yield Request(revision, size, cached * same, plain + fixed, plain_cached * same, kinds)
-            length = intact = len(view.nodes)
-            was_apart, plain_sent = apart, plain + fixed
+            ledger.send([item for item in apart if item])
 
 
 def savings(session: Session) -> Savings:
-    state, listed = states.snapshot(session), list(requests(session))
-    prices = state.settings.prices(state.session.model)
+    with states.opened(session) as state:
+        prices = state.settings.prices(state.session.model)
+    listed = requests(session)
     tokens, cached = sum(r.tokens for r in listed), sum(r.cached for r in listed)
     plain, plain_cached = sum(r.unmanaged for r in listed), sum(r.unmanaged_cached for r in listed)
     cost = prices.of(cached=cached, fresh=tokens - cached)
     plain_cost = prices.of(cached=plain_cached, fresh=plain - plain_cached)
     return Savings(len(listed), tokens, plain, round(cost), round(plain_cost), prices)
-
-
-def recent_savings(session: Session) -> Savings:
-    """For a page that asks at every step. Counting reads all of them, so a long session is
-    counted less often: the figures miss at most one step in 500."""
-    key, slack = f"savings:{session.pk}:{session.changes}", session.revision // STEPS_PER_RECOUNT
-    revision, found = cache.get(key, (0, None))
-    if found is None or session.revision - revision > slack:
-        found = savings(session)
-        cache.set(key, (session.revision, found))
-    return found

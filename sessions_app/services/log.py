@@ -54,6 +54,8 @@ def describe(
     node = Node(item, content.kind, tokens.of_message(content.parts), digest, follows)
     if calls := content.of("call"):
         node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
+        node.call_tokens = sum(map(tokens.of_part, calls))
+    node.reasoning_tokens = sum(map(tokens.of_part, content.of("reasoning")))
     node.results = [part.call_id for part in content.of("result")] or ()
     node.joins, node.stands_in = content.joins, content.stands_in
     if content.kind is Kind.ASSISTANT and (bare := form.without_reasoning(message)):
@@ -64,6 +66,7 @@ def describe(
 def _add_twin(node: Node, size: int, digest: int) -> None:
     node.bare = Node(-node.id, node.kind, size, digest, calls=node.calls, joins=node.joins)
     node.bare.tools, node.bare.covers = node.tools, (node.id,)
+    node.bare.call_tokens = node.call_tokens
 
 
 def read(session: Session, message: Json) -> Content:
@@ -98,6 +101,8 @@ def rows(session: Session, new: Iterable[New], *, written: bool = False) -> list
 def _shape(node: Node) -> str:
     bound = node.bare and [node.prefix, node.bare.tokens, node.bare.digest]
     shape = [node.calls, node.tools, node.results, node.joins, bound]
+    if node.reasoning_tokens or node.call_tokens:
+        shape += [node.reasoning_tokens, node.call_tokens]
     return dump(shape) if any(shape) else ""
 
 
@@ -108,7 +113,8 @@ def load(session: Session) -> Log:
     for item, kind, size, digest, follows, written, shape in rows:
         node = Node(item, KINDS[kind], size, digest, follows)
         if shape:
-            calls, tools, results, node.joins, bound = json.loads(shape)
+            calls, tools, results, node.joins, bound, *inner = json.loads(shape)
+            node.reasoning_tokens, node.call_tokens = inner or (0, 0)
             node.calls, node.results = calls or (), results or ()
             node.tools = [intern(name) for name in tools] or ()
             if bound:

@@ -239,7 +239,7 @@ class Windowing(Group):
     default_strategy: Strategy = _option(
         "window",
         _("Default strategy"),
-        _("“native” leaves models without a policy to the harness's own compaction."),
+        _("Who relieves a full window, for models without a policy."),
     )
     model_policies: Annotated[tuple[Policy, ...], BeforeValidator(_policies)] = _option(
         (),

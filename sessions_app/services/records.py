@@ -1,9 +1,12 @@
 """A session's records, in order of priority."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
@@ -14,7 +17,18 @@ from sessions_app.models import Edit, Pin, Record, Session, Writer, sql
 
 from . import db, folds, settings
 from . import state as states
-from .errors import InvalidFieldsError, NotFoundError, RefusedError
+from .errors import ConflictError, InvalidFieldsError, NotFoundError, RefusedError
+
+RESTORABLE_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """Kept in memory only, so that what is deleted does not linger on the disk."""
+
+    fields: dict[str, Any]
+    pin: dict[str, Any] | None
+    fold: int | None
 
 
 @dataclass(frozen=True)
@@ -50,10 +64,10 @@ def get(session: Session, record_id: int) -> Record:
 def ranges(session: Session, records: Sequence[Record]) -> dict[int, Range]:
     """By record id, where its messages stand now. One with none left has no entry."""
     with states.opened(session) as state:
-        positions = {node.item: position for position, node in enumerate(state.view.nodes, 1)}
+        indexes = state.outline.indexes
     found = {}
     for record in records:
-        if shown := sorted((positions[i], i) for i in unpack(record.items) if i in positions):
+        if shown := sorted((indexes[i] + 1, i) for i in unpack(record.items) if i in indexes):
             (first_position, first), (last_position, last) = shown[0], shown[-1]
             found[record.pk] = Range(first, last, first_position, last_position)
     return found
@@ -71,19 +85,36 @@ def create(session: Session, *, summary: str, description: str = "") -> Record:
     return record
 
 
-def update(record: Record, *, summary: str | None = None, description: str | None = None) -> Record:
+def update(
+    record: Record,
+    *,
+    summary: str | None = None,
+    description: str | None = None,
+    version: str | None = None,
+) -> Record:
+    """`version` is that of the text which the person started from."""
     limits = (
         settings.of_session(record.session) if record.session else settings.of_owner(record.owner)
     )
     given = {"summary": summary, "description": description}
-    new = {name: text for name, text in given.items() if text not in (None, getattr(record, name))}
-    if text := _checked({name: text or "" for name, text in new.items()}, limits):
-        with db.writing():
+    with db.writing():
+        _reread(record)
+        new = {name: new for name, new in given.items() if new not in (None, getattr(record, name))}
+        if new and version not in (None, record.version):
+            raise ConflictError(_("This record was changed elsewhere while you edited it."))
+        if text := _checked({name: text or "" for name, text in new.items()}, limits):
             Record.objects.filter(pk=record.pk).update(**text, writer=Writer.PERSON, reason="")
             keep_text(record)
             _changed(record)
-        record.refresh_from_db()
+            record.refresh_from_db()
     return record
+
+
+def _reread(record: Record) -> None:
+    try:
+        record.refresh_from_db()
+    except Record.DoesNotExist:
+        raise NotFoundError(_("This record has been deleted.")) from None
 
 
 def _checked(text: dict[str, str], limits: settings.Settings) -> dict[str, str]:
@@ -115,10 +146,38 @@ def _changed(record: Record) -> None:
         db.changed(record.session, rewrite=True)
 
 
-def delete(record: Record) -> None:
+def delete(record: Record, *, fold: Edit | None = None) -> None:
+    """`restore` brings it back, and takes back the `fold` that was queued with it."""
     with db.writing():
         _changed(record)
+        pin = Pin.objects.filter(record=record).values().first()
+        fields = Record.objects.filter(pk=record.pk).values().first()
+        if fields:
+            deleted = Deleted(dict(fields), pin and dict(pin), fold.pk if fold else None)
+            cache.set(_bin(record.session_id, record.pk), deleted, RESTORABLE_SECONDS)
         record.delete()
+
+
+def _bin(session_id: int | None, record_id: int) -> str:
+    return f"deleted-record:{session_id}:{record_id}"
+
+
+def restore(session: Session, record_id: int) -> Record:
+    """Bring back a record that was just deleted, with its id, rank, range and pin."""
+    with states.opened(session), db.writing():
+        deleted = cache.get(_bin(session.pk, record_id))
+        if deleted is None:
+            raise NotFoundError(_("Record {id} can no longer be restored.").format(id=record_id))
+        record = Record.objects.create(**deleted.fields | {"summarizing": False})
+        if deleted.pin:
+            Pin.objects.create(**deleted.pin)
+        if deleted.fold:
+            # It may have failed or been built upon since. The record comes back regardless.
+            with suppress(ConflictError):
+                folds.undo(folds.get(session, deleted.fold))
+        _changed(record)
+        cache.delete(_bin(session.pk, record_id))
+    return record
 
 
 def delete_and_fold(session: Session, record: Record, *, actor: str) -> list[Edit]:
@@ -130,7 +189,7 @@ def delete_and_fold(session: Session, record: Record, *, actor: str) -> list[Edi
         edits = folds.queue(
             session, first=found.first, last=found.last, actor=actor, source=Edit.Source.RECORD
         )
-        delete(record)
+        delete(record, fold=edits[0])
         return edits
 
 

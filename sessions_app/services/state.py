@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
+from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.saver import Use
 from sessions_app.engine.splices import Splice, diff
@@ -51,6 +52,14 @@ class State:
     triaged: int = 0  # the size of the request at the guard's last triage
     uses: dict[Node, Use] = field(default_factory=dict)  # the saver's notes on recent calls
     overflows: int = 0  # since the last reply
+    totals: dict[type, Any] = field(default_factory=dict)  # running ones, that readers keep
+    _outline: Outline = field(default_factory=Outline)
+
+    @property
+    def outline(self) -> Outline:
+        """Made for those who read, so that no step pays for it."""
+        self._outline = self._outline.following(self.view.nodes)
+        return self._outline
 
     @property
     def meter(self) -> Meter:
@@ -137,9 +146,9 @@ class State:
         return self.write(FORMATS[self.session.format].write(text), kind, covers=covers)
 
 
-def replay(steps: Iterable[list[list[Any]]]) -> list[int]:
+def replay(steps: Iterable[list[list[Any]]], onto: Iterable[int] = ()) -> list[int]:
     """The list of ids that these stored splices lead to."""
-    result: list[int] = []
+    result = list(onto)
     for splices in steps:
         for start, stop, runs in reversed(splices):
             result[start:stop] = unpack(runs)
@@ -208,7 +217,8 @@ def snapshot(session: Session) -> State:
     """A copy to read at leisure, for work that the agent's next step must not wait for."""
     with opened(session) as state:
         view = replace(state.view, nodes=state.view.nodes.copy())
-        return replace(state, session=copy(state.session), branch=state.branch.copy(), view=view)
+        session, branch = copy(state.session), state.branch.copy()
+        return replace(state, session=session, branch=branch, view=view, _outline=Outline())
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Icons, the names of kinds, short numbers, times and the token meter's bar."""
 
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from django import template
@@ -11,23 +12,15 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.models import Window
 from sessions_app.services import reasons
-from sessions_app.services.conversation import Meter, Row
+from sessions_app.services.conversation import Row
+from sessions_app.services.meter import Meter
 from sessions_app.views import lines
+from sessions_app.views.names import CHOICE_NAMES, KIND_NAMES
 
 register = template.Library()
 register.filter(storable)
 register.filter("reason", reasons.translated)
 
-KIND_NAMES = {
-    Kind.SYSTEM: _("System"),
-    Kind.TOOLS: _("Tool schemas"),
-    Kind.PERSON: _("User"),
-    Kind.CONTEXT: _("Harness"),
-    Kind.ASSISTANT: _("Assistant"),
-    Kind.RESULT: _("Tool result"),
-    Kind.SUMMARY: _("Summary"),
-    Kind.INJECTION: _("Injection"),
-}
 # The icon and name of each of `lines.purpose`.
 PURPOSES = {
     "handoff": ("window", _("Handoff")),
@@ -56,7 +49,18 @@ def row_label(row: Row) -> str:
 
 
 @register.filter
-def kind_name(kind: Kind) -> str:
+def choice_name(choice: str) -> str:
+    return str(CHOICE_NAMES[choice])
+
+
+@register.filter
+def folder(path: str) -> str:
+    """A project's own name, whichever system its path is from."""
+    return PureWindowsPath(path).name or path
+
+
+@register.filter
+def kind_name(kind: str) -> str:
     return str(KIND_NAMES[kind])
 
 
@@ -95,7 +99,7 @@ def percent(part: float, whole: float = 1) -> str:
 
 
 class Segment(NamedTuple):
-    kind: Kind
+    kind: str
     tokens: int
     x: str
     width: str
@@ -109,11 +113,15 @@ def span(meter: Meter) -> int:
 
 @register.filter
 def segments(meter: Meter) -> list[Segment]:
-    """The meter's kinds side by side, scaled so that they add up to its corrected total."""
-    scale = meter.tokens / max(sum(meter.by_kind.values()), 1)
+    """The meter's kinds side by side, adding up to its corrected total. A surplus is not spread
+    over them: much of it may be a system prompt that we never saw."""
+    estimated = sum(meter.by_kind.values())
+    scale = min(meter.tokens / max(estimated, 1), 1)
+    sizes = {kind: round(estimate * scale) for kind, estimate in meter.by_kind.items()}
+    if meter.tokens > estimated:
+        sizes["unseen"] = meter.tokens - estimated
     whole, used, result = span(meter), 0, []
-    for kind, estimate in meter.by_kind.items():
-        tokens = round(estimate * scale)
+    for kind, tokens in sizes.items():
         result.append(Segment(kind, tokens, share(used, whole), share(tokens, whole)))
         used += tokens
     return result

@@ -57,7 +57,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
     context = {
         "modes": MODES,
         "mode": settings.of_session(session).autopilot,
-        "savings": ledger.recent_savings(session),
+        "savings": ledger.savings(session),
         "run": run,
         "outcomes": [(MODES[outcome.autopilot].title, outcome) for outcome in outcomes],
         "dearest": max([1, *(outcome.cost_share for outcome in outcomes)]),
@@ -78,7 +78,7 @@ def compare(request: HttpRequest, session: Session) -> HttpResponse:
 
 @view("GET")
 def chart(request: HttpRequest, session: Session) -> HttpResponse:
-    """In the shape that chart.js draws."""
+    """In the shape that line-chart.js draws."""
     found = background.latest(session).result
     if found is None:
         raise NotFoundError(_("The modes have not been compared yet."))

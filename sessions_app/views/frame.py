@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from sessions_app.models import Session
-from sessions_app.services import conversation, demo, families, pins, sessions, settings
+from sessions_app.services import demo, families, meter, pins, sessions, settings
 
 from .http import Context, owner
 
@@ -30,7 +30,7 @@ def render_tab(request: HttpRequest, session: Session, tab: str, context: Contex
         "family": family,
         "is_off": not (session.imported or settings.of_session(session).enabled),
         "tab": tab,
-        "meter": conversation.meter(session),
+        "meter": meter.of(session),
         "record_count": session.records.count(),
         "demo": demo.progress(session) if demo.is_demo(session) else None,
     }

@@ -78,11 +78,14 @@ def flag(given: QueryDict, name: str) -> bool:
     return given.get(name) == "true"
 
 
-def changed(message: str = "") -> HttpResponse:
+def changed(message: str = "", *, undo: str = "") -> HttpResponse:
+    """With `undo`, the message has a button that posts to that address."""
     response = trigger_client_event(HttpResponse(status=HTTPStatus.NO_CONTENT), "changed")
     if message:
         # Sent to the body, because a live update may already have removed the button.
-        trigger_client_event(response, "notice", {"target": "body", "message": message})
+        trigger_client_event(
+            response, "notice", {"target": "body", "message": message, "undo": undo}
+        )
     return response
 
 

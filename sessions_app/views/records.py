@@ -2,18 +2,19 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from sessions_app.models import Session
 from sessions_app.services import folds, injection, records
-from sessions_app.services.errors import InvalidFieldsError, RefusedError
+from sessions_app.services.errors import ConflictError, InvalidFieldsError, RefusedError
 
 from . import ranked
 from .frame import render_tab
 from .http import ACTOR, Context, changed, flag, number, owner, rejected, view
 
-SHOWN = 200
+SHOWN = 40
 
 
 @view("GET")
@@ -30,7 +31,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
         "has_line": ranked.draw_line(entries),
         "query": query,
         "found": found.count(),
-        "next_limit": limit + SHOWN,
+        "next_limit": limit * 5,
     }
     return render_tab(request, session, "records", context)
 
@@ -50,13 +51,20 @@ def create(request: HttpRequest, session: Session) -> HttpResponse:
 @view("GET", "POST")
 def edit(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
     record = records.get(session, record_id)
-    context = {"session": session, "record": record}
+    context: Context = {"session": session, "record": record}
     if request.method == "GET":
-        return render(request, "records/_edit.html", context | {"typed": record})
+        opened = {"typed": record, "version": record.version}
+        return render(request, "records/_edit.html", context | opened)
+    version = request.POST.get("version")
+    context |= {"typed": _typed(request), "version": version}
     try:
-        records.update(record, **_typed(request))
+        records.update(record, **_typed(request), version=version)
     except InvalidFieldsError as error:
-        return rejected(request, "records/_edit.html", context | {"typed": _typed(request)}, error)
+        return rejected(request, "records/_edit.html", context, error)
+    except ConflictError as error:
+        # Now that the person has seen the other text, saving again replaces it.
+        context |= {"conflict": True, "version": record.version}
+        return rejected(request, "records/_edit.html", context, error)
     return changed()
 
 
@@ -78,12 +86,20 @@ def delete(request: HttpRequest, session: Session, record_id: int) -> HttpRespon
         context = {"session": session, "record": record}
         found = records.ranges(session, [record]).get(record.pk)
         return render(request, "records/_delete.html", context | _fold_offer(session, found))
+    undo = reverse("restore-record", args=[session.key, record.pk])
     if flag(request.POST, "fold"):
         records.delete_and_fold(session, record, actor=ACTOR)
+        at_once = _("Record deleted, and its messages folded.")
         later = _("Record deleted. Its fold applies at the next step.")
-        return changed(_("Record deleted, and its messages folded.") if session.imported else later)
+        return changed(at_once if session.imported else later, undo=undo)
     records.delete(record)
-    return changed(_("Record deleted."))
+    return changed(_("Record deleted."), undo=undo)
+
+
+@view("POST")
+def restore(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
+    records.restore(session, record_id)
+    return changed(_("Record restored."))
 
 
 def _fold_offer(session: Session, found: records.Range | None) -> Context:

@@ -4,33 +4,61 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.models import Session
-from sessions_app.services import demo, families, records, sessions
+from sessions_app.services import demo, families, listing, records, sessions
 
 from . import imports
 from .adapters import ADAPTERS
 from .frame import render_page
-from .http import owner, view
+from .http import Context, owner, view
 
 PER_PAGE = 50
+COLUMNS = {
+    "title": _("Session"),
+    "project": _("Project"),
+    "harness": _("Harness"),
+    "model": _("Model"),
+    "fill": _("Fill"),
+    "activity": _("Last step"),
+}
+LARGEST_FIRST = ("fill", "activity")
+UNFILTERED = {"project": _("All projects"), "harness": _("All harnesses"), "model": _("All models")}
 
 
 @view("GET")
 def home(request: HttpRequest) -> HttpResponse:
     if not sessions.of_owner(owner(request)).exists():
         return connect(request)
-    query = request.GET.get("q", "")
-    found = sessions.of_owner(owner(request), search=query)
+    query, sort = request.GET.get("q", ""), request.GET.get("sort") or listing.NEWEST_FIRST
+    chosen = {name: request.GET.get(name, "") for name in listing.FILTERS}
+    found = listing.find(owner(request), search=query, sort=sort, **chosen)
     page = Paginator(families.heads(found), PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "page": page,
         "families": families.gather(page, found),
         "query": query,
+        "filters": [_filter(request, name, value) for name, value in chosen.items()],
+        "columns": [_column(name, sort) for name in COLUMNS],
         "harnesses": sessions.harnesses(owner(request)),
     }
     return render_page(request, "sessions/list.html", context)
+
+
+def _filter(request: HttpRequest, name: str, value: str) -> Context:
+    # A value from an old address stays in its menu, where it can be seen and changed.
+    choices = sorted({*listing.choices(owner(request), name), value} - {""}, key=str.casefold)
+    label, everything = COLUMNS[name], UNFILTERED[name]
+    return {"name": name, "label": label, "all": everything, "value": value, "choices": choices}
+
+
+def _column(name: str, sort: str) -> Context:
+    """A click sorts by it, and a second click the other way."""
+    state = {name: "ascending", f"-{name}": "descending"}.get(sort, "")
+    descends = state == "ascending" or (not state and name in LARGEST_FIRST)
+    return {"name": name, "label": COLUMNS[name], "state": state, "sort": "-" * descends + name}
 
 
 @view("GET")

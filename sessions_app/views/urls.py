@@ -11,7 +11,9 @@ from . import (
     injection,
     language,
     memory,
+    messages,
     notes,
+    overview,
     pins,
     record_files,
     records,
@@ -20,6 +22,14 @@ from . import (
     settings,
     triage,
 )
+
+overview_patterns = [
+    path("", overview.tab, name="overview"),
+    path("chart.json", overview.chart, name="request-chart"),
+    path("newest/", overview.newest, name="newest-request"),
+    path("suggestion/", overview.suggestion, name="suggestion"),
+    path("message/<int:item>/", overview.message, name="past-message"),
+]
 
 record_patterns = [
     path("", records.tab, name="records"),
@@ -31,7 +41,19 @@ record_patterns = [
     path("<int:record_id>/edit/", records.edit, name="edit-record"),
     path("<int:record_id>/move/", records.move, name="move-record"),
     path("<int:record_id>/delete/", records.delete, name="delete-record"),
+    path("<int:record_id>/restore/", records.restore, name="restore-record"),
     path("<int:record_id>/pin/", pins.pin, name="pin"),
+]
+
+message_patterns = [
+    path("", messages.message, name="message"),
+    path("<int:item>.json", messages.raw, name="raw-message"),
+    path("<int:item>/", messages.show, name="show-message"),
+    path("<int:item>/parts/", messages.parts, name="message-parts"),
+    path("<int:item>/parts/<int:index>/", messages.more_text, name="more-text"),
+    path("<int:item>/trim/", messages.trim, name="trim-message"),
+    path("<int:item>/protect/", messages.protect, name="protect-message"),
+    path("<int:item>/record/", messages.record, name="record-message"),
 ]
 
 fold_patterns = [
@@ -76,15 +98,13 @@ memory_patterns = [
 ]
 
 session_patterns: list[URLPattern | URLResolver] = [
-    path("", records.tab, name="session"),
+    path("", overview.tab, name="session"),
+    path("overview/", include(overview_patterns)),
     path("delete/", sessions.delete, name="delete-session"),
     path("records/", include(record_patterns)),
     path("conversation/", conversation.tab, name="conversation"),
-    path("message/", conversation.message, name="message"),
-    path("message/<int:item>.json", conversation.raw, name="raw-message"),
-    path("message/<int:item>/", conversation.show, name="show-message"),
-    path("message/<int:item>/parts/", conversation.parts, name="message-parts"),
-    path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
+    path("conversation/rows/", conversation.rows, name="rows"),
+    path("message/", include(message_patterns)),
     path("folds/", include(fold_patterns)),
     path("autopilot/", include(autopilot_patterns)),
     path("export/", include(export_patterns)),

@@ -1,5 +1,4 @@
-// <line-chart src="…"> draws the JSON at that address, and again when the address changes:
-// {x: label, series: [{label, colour: "--variable", values}], limit: {label, value}}.
+// What the charts share. One draws the JSON at its `src`, and again when that address changes.
 // Its one child, a [data-keep] element, holds the drawing through live updates.
 
 import { toastFailure } from "./toasts.js";
@@ -7,36 +6,40 @@ import { toastFailure } from "./toasts.js";
 const HEIGHT = 230;
 const { lang } = document.documentElement;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const exact = (_plot, value) => (value === null ? "" : value.toLocaleString(lang));
-const darkness = matchMedia("(prefers-color-scheme: dark)");
+const wholeSteps = [0, 1, 2, 3, 4, 5].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power));
 
-class LineChart extends HTMLElement {
+export const exact = (_plot, value) => value?.toLocaleString(lang) ?? "";
+
+/** A subclass has `describe(data)`, which gives uPlot's `columns` and its own `options`. */
+export class Chart extends HTMLElement {
   static observedAttributes = ["src"];
 
+  plot;
   #data;
-  #plot;
-  #redraw = () => this.#draw();
-  #resizing = new ResizeObserver(() => this.#plot?.setSize(this.#size));
+  #redraw = () => this.draw();
+  #resizing = new ResizeObserver(() => this.plot?.setSize(this.#size));
 
   connectedCallback() {
     this.#resizing.observe(this);
-    darkness.addEventListener("change", this.#redraw);
-    this.#draw();
+    document.addEventListener("page:themed", this.#redraw);
+    this.draw();
   }
 
   disconnectedCallback() {
     this.#resizing.disconnect();
-    darkness.removeEventListener("change", this.#redraw);
-    this.#plot?.destroy();
-    this.#plot = null;
+    document.removeEventListener("page:themed", this.#redraw);
+    this.plot?.destroy();
+    this.plot = null;
   }
 
   async attributeChangedCallback(_name, before, address) {
     if (address === before) return;
     const response = await fetch(address).catch(() => ({ status: 0 }));
     if (!response.ok) return toastFailure({ status: response.status });
-    this.#data = await response.json();
-    this.#draw();
+    const data = await response.json();
+    if (address !== this.getAttribute("src")) return;
+    this.#data = data;
+    this.draw();
   }
 
   get #size() {
@@ -44,47 +47,37 @@ class LineChart extends HTMLElement {
   }
 
   /** A canvas knows neither variables nor light-dark(), so let an element work them out. */
-  #colour(variable) {
-    this.style.color = `var(${variable})`;
-    const { color } = getComputedStyle(this);
-    this.style.color = "";
+  colour(variable, kind = "") {
+    const probe = this.appendChild(document.createElement("span"));
+    probe.dataset.kind = kind;
+    probe.style.color = `var(${variable})`;
+    const { color } = getComputedStyle(probe);
+    probe.remove();
     return color;
   }
 
   #axis(options) {
     const font = `11px ${getComputedStyle(this).fontFamily}`;
-    return { font, stroke: this.#colour("--muted"), ticks: { show: false }, ...options };
+    return { font, stroke: this.colour("--muted"), ticks: { show: false }, ...options };
   }
 
-  #draw() {
+  draw() {
     if (!this.#data || !this.isConnected) return;
-    const { x, series, limit } = this.#data;
-    const steps = series[0].values.map((_, index) => index + 1);
-    const lines = [...series];
-    // A limit far above everything would only flatten the lines.
-    if (limit && series.some(({ values }) => values.some((value) => value > limit.value / 2))) {
-      lines.push({ ...limit, colour: "--danger", dash: [4, 4], values: steps.map(() => limit.value) });
-    }
-    this.#plot?.destroy();
-    const data = [steps, ...lines.map(({ values }) => values)];
-    this.#plot = new uPlot(this.#options(x, lines), data, this.firstElementChild);
+    const { columns, options } = this.describe(this.#data);
+    this.plot?.destroy();
+    this.plot = new uPlot({ ...this.#frame(), ...options }, columns, this.firstElementChild);
   }
 
-  #options(x, lines) {
-    const drawn = lines.map(({ label, colour, dash }) => {
-      const look = { stroke: this.#colour(colour), width: dash ? 1 : 1.75, dash };
-      return { label, value: exact, points: { show: false }, ...look };
-    });
+  #frame() {
     return {
       ...this.#size,
       cursor: { y: false },
       scales: { x: { time: false }, y: { range: (_plot, _least, most) => [0, most * 1.05] } },
-      series: [{ label: x, value: exact }, ...drawn],
       axes: [
-        this.#axis({ size: 26, grid: { show: false }, incrs: wholeSteps() }),
+        this.#axis({ size: 26, grid: { show: false }, incrs: wholeSteps }),
         this.#axis({
           size: 44,
-          grid: { stroke: this.#colour("--line"), width: 1 },
+          grid: { stroke: this.colour("--line"), width: 1 },
           values: (_plot, ticks) => ticks.map((tick) => compact.format(tick).replace("K", "k")),
         }),
       ],
@@ -92,6 +85,5 @@ class LineChart extends HTMLElement {
   }
 }
 
-const wholeSteps = () => [0, 1, 2, 3, 4, 5].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power));
-
-customElements.define("line-chart", LineChart);
+/** A limit far above everything would only flatten the chart. */
+export const isNear = (limit, values) => limit && values.some((value) => value > limit / 2);

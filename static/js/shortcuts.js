@@ -3,7 +3,7 @@
 const sheet = document.getElementById("shortcuts");
 let leader = "";
 
-const isTyping = (target) => target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+export const isTyping = (target) => target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
 
 function act(keys) {
   if (keys === "/") {
@@ -21,7 +21,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   // AltGr, which some keyboards need for brackets, arrives as Ctrl and Alt together.
   if (event.metaKey || event.ctrlKey !== event.altKey || event.defaultPrevented) return;
-  if (isTyping(target) || document.querySelector("dialog:modal")) return;
+  if (isTyping(target) || document.querySelector("dialog:modal, .menu:popover-open")) return;
   const keys = leader + key;
   leader = keys === "g" ? "g " : "";
   if (act(keys)) event.preventDefault();

@@ -1,5 +1,7 @@
 // Show each <time> as "5 min. ago", with the exact moment in the browser's zone as its tooltip.
 
+import { refresh } from "./page.js";
+
 const UNITS = [
   ["year", 365 * 86400],
   ["month", 30 * 86400],
@@ -27,6 +29,10 @@ function paint() {
 }
 
 paint();
-setInterval(paint, 30_000);
+setInterval(() => {
+  paint();
+  // Nothing announces that a harness has fallen silent.
+  if (new Date(document.querySelector("[data-until]")?.dataset.until) < Date.now()) refresh();
+}, 30_000);
 document.addEventListener("page:morphed", paint);
 document.addEventListener("htmx:afterSwap", paint);

@@ -74,3 +74,40 @@ def test_deleting_the_session_returns_to_the_start(ui, page, agent):
     ui.press("Delete session…")
     ui.press("Delete session")
     expect(page.get_by_role("button", name="Start the demo")).to_be_visible()
+
+
+def test_selected_text_scroll_and_menu_outlast_an_update(ui, page, agent):
+    page.set_viewport_size({"width": 960, "height": 400})
+    ui.open("records/")
+    ui.press("Session actions")
+    ui.record("Cherry").select_text()
+    page.locator("#records").evaluate("list => list.scrollTop = 90")
+    state = "[String(getSelection()), document.getElementById('records').scrollTop]"
+    before = page.evaluate(state)
+    agent.turn("Elderberry")
+    ui.expect_count("Records", 5)
+    assert page.evaluate(state) == before
+    assert "Cherry" in before[0]
+    expect(page.locator("#session-menu")).to_be_visible()
+
+
+def test_an_edit_from_elsewhere_is_shown_before_it_is_replaced(ui, page, agent, person):
+    ui.tolerated += ["422"]
+    ui.open("records/")
+    ui.press("Edit", ui.record("Apple"))
+    page.get_by_label("Summary").fill("Mine")
+    person("PATCH", f"/records/{person.records[0]['id']}", {"summary": "Theirs"})
+    ui.press("Save")
+    expect(page.get_by_role("alert")).to_contain_text("Theirs")
+    assert person.records[0]["summary"] == "Theirs"
+    ui.press("Replace it with mine")
+    expect(ui.titles.first).to_have_text("Mine")
+
+
+def test_a_deleted_record_comes_back(ui, agent):
+    ui.open("records/")
+    ui.press("Delete", ui.record("Banana"))
+    ui.press("Delete", ui.dialog)
+    ui.expect_count("Records", 3)
+    ui.press("Undo", ui.toast)
+    expect(ui.titles.nth(1)).to_contain_text("Banana")

@@ -9,7 +9,7 @@ def device():
 
 def test_no_page_scrolls_sideways(page, agent, person):
     person.write("An_unbroken_word_" * 15, pinned=True)
-    names = ("records", "conversation", "autopilot", "injection", "memory", "pins")
+    names = ("overview", "records", "conversation", "autopilot", "injection", "memory", "pins")
     tabs = [f"/sessions/s/{name}/" for name in names]
     for path in ["/", "/connect/", "/settings/", *tabs]:
         page.goto(path)
@@ -32,3 +32,22 @@ def test_sidebar_is_a_drawer(ui, page, agent):
     ui.press("Show the sessions")
     page.get_by_role("link", name="Settings").tap()
     expect(page.get_by_role("heading", name="Settings for all sessions")).to_be_visible()
+
+
+def test_a_record_is_dragged_with_a_finger(ui, page, agent):
+    ui.open("records/")
+    grip, target = (ui.record(name).locator(".grip").bounding_box() for name in ("Banana", "Apple"))
+    screen = page.context.new_cdp_session(page)
+
+    def touch(kind, *heights):
+        points = [{"x": grip["x"] + 8, "y": y} for y in heights]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    touch("touchStart", grip["y"] + 8)
+    for y in (grip["y"] - 20, grip["y"] - 40, target["y"]):
+        touch("touchMove", y)
+    expect(page.locator(".sortable-ghost + .record:not(.sortable-drag)")).to_contain_text("Apple")
+    with page.expect_response("**/move/"):
+        touch("touchEnd")
+    page.reload()
+    expect(ui.titles.first).to_contain_text("Banana")

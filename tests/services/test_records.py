@@ -160,3 +160,28 @@ def test_clearing_takes_pins_only_when_asked_and_touches_nothing_else(person, wr
     assert wire.api("DELETE", "/records?pins=true") == {"records": 1, "pins": 1}
     assert person.records == other.records == []
     assert (person("GET", "/injection")["text"], len(person.rows)) == ("Custom", 2)
+
+
+def test_a_stale_version_overwrites_nothing(agent, person):
+    agent.turn("Hello")
+    record = person.write("Mine", pinned=True)
+    person("PATCH", f"/records/{record['id']}", {"summary": "New", "version": record["version"]})
+    for path in (f"/sessions/s/records/{record['id']}", f"/pins/{record['id']}"):
+        with pytest.raises(Refused, match=r"409.*changed elsewhere"):
+            person.call("PATCH", path, {"summary": "Stale", "version": record["version"]})
+    assert person.records[-1]["summary"] == "New"
+
+
+@pytest.mark.parametrize("fold", ["false", "true"])
+def test_a_restored_record_has_its_rank_range_and_pin(agent, person, fold):
+    for request in ("One", "Two", "Three"):
+        agent.turn(request)
+    first, second, third = (record["id"] for record in person.records)
+    person("PUT", "/records/order", {"ids": [third, first, second]})
+    person("PATCH", f"/records/{first}", {"pinned": True})
+    before = person.records
+    person("DELETE", f"/records/{first}?fold={fold}")
+    person("POST", f"/records/{first}/restore")
+    assert (person.records, person("GET", "/meter")["queued"]) == (before, 0)
+    with pytest.raises(Refused, match="no longer be restored"):
+        person("POST", f"/records/{first}/restore")

@@ -4,6 +4,8 @@ import pytest
 
 from sessions_app.models import Message, Session
 from sessions_app.services import db
+from sessions_app.services.settings import Settings, choices
+from sessions_app.views.names import CHOICE_NAMES
 from tests.harness import Agent
 
 TABS = ["", "records/", "conversation/", "injection/", "pins/"]
@@ -74,3 +76,31 @@ def test_deleting_a_session_asks_first_and_then_erases_its_messages(dashboard, w
     assert Message.objects.exists()
     assert dashboard.post("delete/")["HX-Redirect"] == "/"
     assert not Message.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("params", "keys"),
+    [
+        ({}, "cba"),
+        ({"sort": "-fill"}, "bac"),
+        ({"sort": "fill"}, "abc"),
+        ({"sort": "project"}, "bac"),
+        ({"sort": "title"}, "cab"),
+        ({"project": "shop"}, "a"),
+        ({"model": "small", "q": "nothing"}, ""),
+    ],
+)
+def test_sessions_are_filtered_and_sorted(dashboard, wire, params, keys):
+    Agent("a", project="shop", window=90_000).ask("Mend")
+    Agent("b", project="Blog", model="small").ask("Write")
+    Agent("c", project="zoo").ask("add")
+    wire.api("PATCH", "/sessions/b/settings", {"context_window": 2000})
+    assert "".join(s.key for s in dashboard.get("/", **params).context["page"]) == keys
+
+
+def test_an_unknown_order_is_refused(dashboard, worked):
+    assert "Choose one of: title" in dashboard.get("/", sort="size").text
+
+
+def test_every_choice_of_a_setting_has_words():
+    assert {c for name in Settings.model_fields for c in choices(name)} == set(CHOICE_NAMES)

@@ -1,0 +1,70 @@
+"""Past requests, what weighs most, and what could be trimmed."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from django.http import HttpRequest
+from ninja import Field, Query, Router, Schema
+
+from sessions_app.services import ledger, overview, past
+
+from .common import Listing, Paging, session_of
+from .sessions import MessageOut, Messages
+
+router = Router(tags=["overview"])
+
+
+class RequestOut(Schema):
+    number: int
+    revision: int
+    tokens: int = Field(description="Estimated, as are `cached` and `by_kind`.")
+    cached: int = Field(description="What the request before it began with too.")
+    by_kind: dict[str, int]
+    usage: Mapping[str, int] | None = Field(description="What the provider reported for it.")
+    changes: list[str] = Field(description="How earlier messages were rewritten.")
+    broken_by: str | None = Field(description="The change that broke the cache.")
+    intact: int = Field(description="The messages before that change.")
+
+
+class Weighed(Messages):
+    tokens: int
+
+
+class DetailOut(Schema):
+    request: RequestOut
+    at: datetime
+    growth: int
+    rebilled: int = Field(description="Tokens that were sent before, and are billed afresh.")
+    cache_missed: bool
+    messages: Weighed
+    added: Weighed
+    removed: Weighed
+
+
+class HeaviestOut(Schema):
+    messages: list[MessageOut]
+    tools: list[overview.HeavyTool]
+
+
+@router.get("/sessions/{key}/requests", response=Listing[RequestOut])
+def list_requests(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    found = ledger.requests(session_of(request, key))
+    return {"items": paging.of(found), "count": len(found)}
+
+
+@router.get("/sessions/{key}/requests/{int:number}", response=DetailOut)
+def get_request(request: HttpRequest, key: str, number: int, paging: Query[Paging]) -> object:
+    """A request as it was sent, and what had changed since the one before."""
+    return past.detail(session_of(request, key), number, **paging.dict())
+
+
+@router.get("/sessions/{key}/heaviest", response=HeaviestOut)
+def get_heaviest(request: HttpRequest, key: str) -> object:
+    return overview.heaviest(session_of(request, key))
+
+
+@router.get("/sessions/{key}/suggestions", response=Listing[overview.Suggestion])
+def list_suggestions(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """Old results worth trimming. Their `ids` are ready for the trim operations."""
+    found = overview.suggestions(session_of(request, key))
+    return {"items": paging.of(found), "count": len(found)}

@@ -1,0 +1,86 @@
+"""What weighs most in the next request, and which old results could be trimmed."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sessions_app.engine import tokens, triage
+from sessions_app.engine.parts import Part
+from sessions_app.engine.weights import HEAVIEST, Placed
+from sessions_app.models import Session
+
+from . import conversation, folds, spared, totals
+from . import state as states
+from .conversation import Row
+from .state import State
+
+# The model is probably still working with this many of the newest messages.
+RECENT_MESSAGES = 10
+MOST_SUGGESTIONS = 3
+MOST_RESULTS = 20
+
+
+@dataclass(frozen=True)
+class HeavyTool:
+    name: str
+    calls: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Heaviest:
+    messages: list[Row]
+    tools: list[HeavyTool]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The largest old results of one tool."""
+
+    tool: str
+    ids: list[int]
+    tokens: int
+
+
+def heaviest(session: Session) -> Heaviest:
+    with states.opened(session) as state:
+        weights = totals.weights(state)
+        weights.examine()
+        placed = sorted(weights.heaviest, reverse=True)
+        tools = [HeavyTool(name, t.calls, t.tokens) for name, t in weights.tools.items()]
+    rows = [conversation.message(session, entry.node.item) for entry in placed]
+    for row, entry in zip(rows, placed, strict=True):
+        row.tokens = entry.tokens  # The view may have dropped its reasoning.
+    return Heaviest(rows, heapq.nlargest(HEAVIEST, tools, key=lambda tool: tool.tokens))
+
+
+def suggestions(session: Session) -> list[Suggestion]:
+    busy = spared.items(session).union(folds.queued_items(session))
+    with states.opened(session) as state:
+        by_tool = _old_results(state, busy)
+        is_exempt = triage.exemption(tools=state.settings.triage_rules.exempt_tools, paths=())
+    found = [
+        _suggest(tool, heapq.nlargest(MOST_RESULTS, results))
+        for tool, results in by_tool.items()
+        if not is_exempt(Part("call", name=tool))
+    ]
+    return heapq.nlargest(MOST_SUGGESTIONS, found, key=lambda suggestion: suggestion.tokens)
+
+
+def _old_results(state: State, busy: Collection[int]) -> dict[str, list[Placed]]:
+    weights, rules = totals.weights(state), state.settings.triage_rules
+    weights.examine()
+    newest = len(state.view.nodes) - RECENT_MESSAGES
+    # A trim keeps both ends, so it is worth the cache only on something twice their size.
+    least = 2 * (rules.head_chars + rules.tail_chars) // tokens.BYTES_PER_TOKEN
+    by_tool = defaultdict(list)
+    for result in weights.large_results:
+        if result.position <= newest and result.tokens >= least and result.node.id not in busy:
+            by_tool[result.tool].append(result)
+    return by_tool
+
+
+def _suggest(tool: str, results: list[Placed]) -> Suggestion:
+    ids = sorted(result.node.id for result in results)
+    return Suggestion(tool, ids, sum(result.tokens for result in results))

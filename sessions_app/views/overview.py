@@ -1,0 +1,103 @@
+"""The Overview tab: how the requests grew, what weighs most, and what could go."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.weights import no_tokens
+from sessions_app.models import Session
+from sessions_app.services import conversation, ledger, overview, past, settings, trims
+
+from . import lines
+from .frame import render_tab
+from .http import ACTOR, Context, changed, number, numbers, view
+from .names import CHANGE_NAMES, KIND_NAMES, MARKS
+
+PER_PAGE = 50
+
+
+@view("GET")
+def tab(request: HttpRequest, session: Session) -> HttpResponse:
+    context = {
+        "has_requests": session.steps.filter(sent=True).exists(),
+        "first": number(request.GET, "first", 0),
+        "last": number(request.GET, "last", 0),
+        "marks": MARKS,
+    }
+    chosen = number(request.GET, "request", 0)
+    below = _request(request, session, chosen) if chosen else _present(session)
+    return render_tab(request, session, "overview", context | below)
+
+
+def _present(session: Session) -> Context:
+    heaviest = overview.heaviest(session)
+    return {
+        "heavy_lines": lines.of(heaviest.messages),
+        "tools": heaviest.tools,
+        "suggestions": overview.suggestions(session),
+    }
+
+
+def _request(request: HttpRequest, session: Session, chosen: int) -> Context:
+    offset = number(request.GET, "offset", 0)
+    found = past.detail(session, chosen, offset=offset, limit=PER_PAGE)
+    whole = request.GET.get("show") == "all"
+    longest = found.messages.count if whole else max(found.added.count, found.removed.count)
+    return {
+        "detail": found,
+        "whole": whole,
+        "cause": found.request.broken_by and CHANGE_NAMES[found.request.broken_by],
+        "sent": lines.of(found.messages.rows) if whole else [],
+        "added": lines.of(found.added.rows),
+        "removed": lines.of(found.removed.rows),
+        "earlier": max(offset - PER_PAGE, 0) if offset else None,
+        "later": offset + PER_PAGE if offset + PER_PAGE < longest else None,
+        "final": max(longest - 1, 0) // PER_PAGE * PER_PAGE,
+    }
+
+
+@view("GET")
+def newest(request: HttpRequest, session: Session) -> HttpResponse:
+    count = len(ledger.requests(session))
+    return redirect(reverse("overview", args=[session.key], query={"request": count}))
+
+
+@view("GET")
+def chart(request: HttpRequest, session: Session) -> HttpResponse:
+    """In the shape that request-chart.js draws."""
+    first, last = number(request.GET, "first", 0), number(request.GET, "last", 0)
+    shown = past.sample(ledger.requests(session)[max(first - 1, 0) : last or None])
+    kinds = [
+        {"kind": kind, "label": KIND_NAMES[kind], "values": values}
+        for kind in no_tokens()
+        if any(values := [entry.by_kind[kind] for entry in shown])
+    ]
+    reported = [entry.usage["prompt"] if entry.usage else None for entry in shown]
+    return JsonResponse(
+        {
+            "x": {"label": _("Request"), "values": [entry.number for entry in shown]},
+            "kinds": kinds,
+            "estimated": {"label": _("Estimated"), "values": [entry.tokens for entry in shown]},
+            "reported": {"label": _("Reported"), "values": reported},
+            "marks": [next((m for m in MARKS if m in entry.changes), None) for entry in shown],
+            "limit": settings.of_session(session).limit(session),
+        }
+    )
+
+
+@view("GET", "POST")
+def suggestion(request: HttpRequest, session: Session) -> HttpResponse:
+    if request.method == "GET":
+        preview = trims.preview(session, numbers(request.GET, "ids"))
+        return render(request, "overview/_preview.html", {"session": session, "preview": preview})
+    trims.queue(session, numbers(request.POST, "ids"), actor=ACTOR)
+    later = _("Trims queued. They apply at the next step.")
+    return changed(_("Results trimmed.") if session.imported else later)
+
+
+@view("GET")
+def message(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    """A message of a past request, which the conversation may no longer hold."""
+    context = {"session": session, "row": conversation.message(session, item)}
+    return render(request, "overview/_message.html", context)
