@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from channels.layers import get_channel_layer
 
-# The channel layer drops what overflows it, so a burst is gathered into one event.
+# The channel layer drops what overflows it, so what follows a change closely is gathered.
 GATHER_SECONDS = 0.05
 
 # Only the server's event loop changes these.
@@ -44,9 +44,14 @@ def _gather(owner_id: int, session: str | None) -> None:
 
 
 async def _send_soon(owner_id: int) -> None:
-    await asyncio.sleep(GATHER_SECONDS)
-    event = {"type": "sessions.changed", "sessions": list(_changed.pop(owner_id))}
-    await get_channel_layer().group_send(_group(owner_id), event)
+    try:
+        while sessions := _changed[owner_id]:
+            _changed[owner_id] = set()
+            event = {"type": "sessions.changed", "sessions": list(sessions)}
+            await get_channel_layer().group_send(_group(owner_id), event)
+            await asyncio.sleep(GATHER_SECONDS)
+    finally:
+        del _changed[owner_id]
 
 
 def _group(owner_id: int) -> str:

@@ -12,7 +12,8 @@ from .errors import RefusedError
 
 def change(session: Session, item: int, *, protected: bool) -> None:
     with states.opened(session) as state, db.writing():
-        node = next((node for node in state.view.nodes if node.item == item), None)
+        outline = state.outline
+        node = outline.nodes[outline.indexes[item]] if item in outline.indexes else None
         if node is None or node.kind is Kind.INJECTION:
             why = _("Message #{id} is not one that the autopilot could change.")
             raise RefusedError(why.format(id=item))

@@ -9,7 +9,7 @@ from sessions_app.engine import windowing
 from sessions_app.engine.nodes import Entry, Node
 from sessions_app.models import Edit, Session, Writer
 
-from . import db, folds, log, pieces
+from . import db, folds, log, pieces, settings
 from . import state as states
 from .errors import RefusedError
 from .pieces import Piece
@@ -61,11 +61,17 @@ def queue(
     return list(session.edits.filter(group=group))
 
 
+def kept_by_default(session: Session) -> int:
+    rules = settings.of_session(session).triage_rules
+    return rules.head_chars + rules.tail_chars
+
+
 def _plan(state: State, items: Iterable[int], keep: int | None) -> list[Piece]:
     rules = state.settings.triage_rules
     head, tail = rules.head_chars, rules.tail_chars
     if keep is not None:
-        head, tail = keep - keep // 3, keep // 3
+        head = keep * head // max(head + tail, 1)
+        tail = keep - head
     entries = log.entries(state.session, _results(state.view.nodes, set(items)))
     shorter = {entry.node: texts for entry in entries if (texts := _clip(entry, head, tail))}
     planned = pieces.trims(state, shorter)

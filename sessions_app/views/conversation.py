@@ -1,104 +1,88 @@
-"""The Conversation tab: a stretch of its rows, and any one message in full."""
+"""The Conversation tab, and the stretch of its rows that is in sight."""
 
 import json
+from collections import defaultdict
+from collections.abc import Sequence
 
-from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
-from django.shortcuts import redirect, render
-from django.urls import reverse
-from django.utils.translation import gettext as _
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
 
+from sessions_app.engine.nodes import Node
 from sessions_app.engine.text import storable
 from sessions_app.models import Session
-from sessions_app.services import conversation, groups
-from sessions_app.services.errors import NotFoundError
+from sessions_app.services import conversation, filters, groups, stretches
+from sessions_app.services.filters import Filter
 
 from . import lines
-from .folds import render_fold
 from .frame import render_tab
 from .http import Context, number, numbers, view
 
-# A page holds the rows in sight, which the browser counts, and a margin above and below them.
-IN_SIGHT, MOST_IN_SIGHT, MARGIN = 40, 1000, 40
+# The browser counts the rows in sight, except for the first page.
+IN_SIGHT, MOST_IN_SIGHT = 30, 1000
 FOLDS_SHOWN = 30
-# Browsers stall on laying out megabytes, so long text comes in pieces: a small one first.
-FIRST_PIECE, LATER_PIECE = 20_000, 400_000
+# A minimap's bar is this long, of 100, at least.
+SHORTEST_BAR = 12
 
 
 @view("GET")
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
     limit = number(request.GET, "folds", FOLDS_SHOWN)
-    audit = groups.newest(session, limit)
-    context = {"groups": audit, "fold_count": groups.count(session), "next_limit": limit * 2}
-    return render_tab(request, session, "conversation", context | _stretch(request.GET, session))
+    context = {
+        "groups": groups.newest(session, limit),
+        "fold_count": groups.count(session),
+        "next_limit": limit * 2,
+        "only": _filter(request.GET),
+        "kinds": filters.KINDS,
+        "tools": stretches.tools(session),
+        "preamble": conversation.page(session, limit=0).preamble,
+    }
+    # A live update has fetched its rows already.
+    if "HX-Request" not in request.headers:
+        context |= _stretch(request.GET, session)
+    return render_tab(request, session, "conversation", context)
+
+
+@view("GET")
+def rows(request: HttpRequest, session: Session) -> HttpResponse:
+    return render(request, "conversation/_stretch.html", _stretch(request.GET, session))
+
+
+def _filter(given: QueryDict) -> Filter:
+    return Filter(
+        given.get("kind", ""), given.get("tool", ""), storable(given.get("q", "")).strip()
+    )
 
 
 def _stretch(given: QueryDict, session: Session) -> Context:
-    """The rows around position `at` (by default the end), or around message `top` if it moved."""
-    tracked = conversation.positions(session, numbers(given, "top") + numbers(given, "track"))
-    at = tracked.get(number(given, "top", 0)) or number(given, "at", session.length)
-    length = min(number(given, "in_sight", IN_SIGHT), MOST_IN_SIGHT) + 2 * MARGIN
-    offset = max(min(at - MARGIN, session.length - length), 0)
-    page = conversation.page(session, offset=offset, limit=length)
+    opened = [
+        item for name in ("message", "trim", "first", "last") for item in numbers(given, name)
+    ]
+    top, slot, at, turn = (number(given, name, 0) for name in ("top", "slot", "at", "turn"))
+    if opened and not (top or slot or at or turn):
+        top = opened[0]
+    only = _filter(given)
+    stretch = stretches.around(
+        session,
+        stretches.Aim(top, slot, at, turn),
+        in_sight=min(number(given, "in_sight", IN_SIGHT), MOST_IN_SIGHT),
+        only=only,
+        track=[top, *opened, *numbers(given, "track")],
+    )
     return {
-        "page": page,
-        "lines": lines.of(page.rows),
-        "start": offset + 1,
-        "at": at,
-        "tracked": json.dumps(tracked),
+        "session": session,
+        "only": only,
+        "stretch": stretch,
+        "lines": lines.of(stretch.page.rows),
+        "tracked": json.dumps({item: place._asdict() for item, place in stretch.tracked.items()}),
+        "bars": _bars(stretch.peaks),
     }
 
 
-@view("GET")
-def message(request: HttpRequest, session: Session) -> HttpResponse:
-    row = conversation.message(session, number(request.GET, "id"))
-    if row.fold:
-        return render_fold(request, row.fold, summary=row.text)
-    return render(request, "conversation/_message.html", _in_full(session, row))
-
-
-@view("GET")
-def show(request: HttpRequest, session: Session, item: int) -> HttpResponse:
-    """Go to a message's row, or to that of the summary that has taken it."""
-    at = conversation.message(session, item).position
-    at = at or conversation.positions(session, [item]).get(item)
-    if at is None:
-        raise NotFoundError(_("Message #{id} has no row in the conversation.").format(id=item))
-    return redirect(f"{reverse('conversation', args=[session.key])}?at={at}&to={at}")
-
-
-@view("GET")
-def parts(request: HttpRequest, session: Session, item: int) -> HttpResponse:
-    row = conversation.message(session, item)
-    return render(request, "conversation/_parts.html", _in_full(session, row))
-
-
-def _in_full(session: Session, row: conversation.Row) -> Context:
-    pieces = [
-        _piece(part.text, index, 0, FIRST_PIECE)
-        | {"part": part, "arguments": list(lines.arguments(part).items())}
-        for index, part in enumerate(row.parts)
-    ]
-    return {"session": session, "row": row, "pieces": pieces}
-
-
-@view("GET")
-def more_text(request: HttpRequest, session: Session, item: int, index: int) -> HttpResponse:
-    row = conversation.message(session, item)
-    if index >= len(row.parts):
-        raise NotFoundError(_("This message has no such part."))
-    piece = _piece(row.parts[index].text, index, number(request.GET, "offset"), LATER_PIECE)
-    context = {"session": session, "row": row, "piece": piece}
-    return render(request, "conversation/_piece.html", context)
-
-
-def _piece(text: str, index: int, offset: int, length: int) -> Context:
-    stop = offset + length
-    left = max(len(text) - stop, 0)
-    return {"index": index, "text": storable(text[offset:stop]), "stop": stop, "left": left}
-
-
-@view("GET")
-def raw(request: HttpRequest, session: Session, item: int) -> HttpResponse:
-    return JsonResponse(
-        conversation.message(session, item).message, json_dumps_params={"indent": 2}
-    )
+def _bars(peaks: Sequence[Node]) -> list[tuple[str, str]]:
+    """One SVG path for each kind. Lengths go by the square root, so no giant hides the rest."""
+    heaviest = max([lines.HEAVIEST, *(node.tokens for node in peaks)])
+    paths: defaultdict[str, str] = defaultdict(str)
+    for y, node in enumerate(peaks):
+        length = max(round(100 * (node.tokens / heaviest) ** 0.5), SHORTEST_BAR)
+        paths[node.kind] += f"M0 {y}h{length}v.7H0z"
+    return list(paths.items())

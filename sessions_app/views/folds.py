@@ -78,8 +78,12 @@ def detail(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse
     return render_fold(request, edit, summary=sent or edit.summary)
 
 
-def render_fold(request: HttpRequest, edit: Edit, *, summary: str) -> HttpResponse:
-    return render(request, "folds/_detail.html", _originals(edit, 0) | {"summary": summary})
+def render_fold(
+    request: HttpRequest, edit: Edit, *, summary: str, row: conversation.Row | None = None
+) -> HttpResponse:
+    """`row` is its message, if it was opened from the list."""
+    context = _originals(edit, 0) | {"summary": summary, "row": row}
+    return render(request, "folds/_detail.html", context)
 
 
 @view("GET")

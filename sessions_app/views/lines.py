@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from sessions_app.engine import budget
+from sessions_app.engine.excerpts import PATH_KEYS
 from sessions_app.engine.extract import TARGET_KEYS, without_heading
 from sessions_app.engine.parts import Kind, Part
 from sessions_app.engine.text import storable
@@ -15,10 +17,11 @@ from sessions_app.services.conversation import Row
 
 LENGTH = 220
 MOST_PHRASES = 3
+LONGEST_PATH = 24
 # Longer arguments are shown as they came, unparsed.
 LONGEST_PARSED = 20_000
-# A message stands out when it holds at least this many tokens.
-HEAVY = 500
+# A message stands out when it holds at least this many tokens, and more so past the second.
+HEAVY, HEAVIEST = 1000, 5000
 ASIDES = {"note": asides.NOTE_HEADER, "notice": budget.HEADER}
 
 
@@ -26,6 +29,7 @@ class Phrase(NamedTuple):
     text: str
     tool: str = ""
     calls: int = 0
+    target: str = ""  # of the call that a result answers
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ class Line:
         return any(part.failed for part in self.row.parts)
 
     @property
-    def heavy(self) -> bool:
-        return self.row.tokens >= HEAVY
+    def weight(self) -> str:
+        return "heaviest" if self.row.tokens >= HEAVIEST else "heavy" * (self.row.tokens >= HEAVY)
 
 
 def purpose(row: Row) -> str:
@@ -52,15 +56,15 @@ def purpose(row: Row) -> str:
 
 
 def of(rows: Sequence[Row]) -> list[Line]:
-    tools: dict[str, str] = {}
+    calls: dict[str, Part] = {}
     lines = []
     for row in rows:
-        tools |= {call.call_id: call.name for call in row.content.of("call") if call.call_id}
-        lines.append(Line(row, list(_phrases(row, tools))))
+        calls |= row.calls | {call.call_id: call for call in row.content.of("call") if call.call_id}
+        lines.append(Line(row, list(_phrases(row, calls))))
     return lines
 
 
-def _phrases(row: Row, tools: dict[str, str]) -> Iterator[Phrase]:
+def _phrases(row: Row, asked: dict[str, Part]) -> Iterator[Phrase]:
     if name := purpose(row):
         # The row's label says what the heading would.
         yield Phrase(_short(without_heading(row.text).removeprefix(ASIDES.get(name, ""))))
@@ -68,11 +72,12 @@ def _phrases(row: Row, tools: dict[str, str]) -> Iterator[Phrase]:
     calls = row.content.of("call")
     said = row.content.of("text", "result") or ([] if calls else row.parts)
     for part in said[:MOST_PHRASES]:
-        phrase = Phrase(_short(part.text), _short(tools.get(part.call_id, "")))
-        if phrase.text or phrase.tool:
-            yield phrase
+        if call := asked.get(part.call_id):
+            yield Phrase(_short(part.text), _short(call.name), target=_short(_target(call)))
+        elif text := _short(part.text):
+            yield Phrase(text)
     for tool in list(dict.fromkeys(call.name for call in calls))[:MOST_PHRASES]:
-        targets = [_short(_target(call)) for call in calls if call.name == tool]
+        targets = [_short(_target(call) or call.text) for call in calls if call.name == tool]
         yield Phrase(_short(", ".join(targets)), _short(tool), calls=len(targets))
 
 
@@ -82,7 +87,12 @@ def _short(text: str) -> str:
 
 def _target(call: Part) -> str:
     named = arguments(call)
-    return next((named[key] for key in TARGET_KEYS if key in named), call.text)
+    key = next((key for key in TARGET_KEYS if key in named), "")
+    target = named.get(key, "")
+    if key not in PATH_KEYS or len(target) <= LONGEST_PATH:
+        return target
+    # A row has room for little, and it is a path's end that tells files apart.
+    return PureWindowsPath(target).name or target
 
 
 def arguments(call: Part) -> dict[str, str]:

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django_htmx.http import trigger_client_event
 
-from sessions_app.models import Session
+from sessions_app.models import Record, Session
 from sessions_app.services import injection, pins, records
 
 from . import ranked
@@ -26,7 +26,10 @@ def listing(request: HttpRequest, session: Session | None = None) -> HttpRespons
 
 @view("POST")
 def pin(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
-    record = records.get(session, record_id)
+    return pin_record(request, session, records.get(session, record_id))
+
+
+def pin_record(request: HttpRequest, session: Session, record: Record) -> HttpResponse:
     if misfit := pins.pin(session, record):
         return trigger_client_event(_offer_room(request, session, misfit), "changed")
     if record.pin.project_only:

@@ -34,7 +34,7 @@ class Dashboard:
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
     def row(self, position):
-        return self.rows.locator(f'[aria-posinset="{position}"]')
+        return self.rows.locator(f'[data-position="{position}"]')
 
     def record(self, text):
         return self.page.locator("#ranking .record:not(.sortable-drag)", has_text=text)

@@ -108,3 +108,48 @@ def test_long_message_is_read_to_its_end(ui, page, agent):
     ui.rows.get_by_text("BEGIN").click()
     page.get_by_role("button", name="Show more").click()
     expect(ui.inspector).to_contain_text("THE END")
+
+
+def test_back_retraces_panes_and_filters_and_a_reload_keeps_them(ui, page, agent):
+    ui.open("conversation/?at=1")
+    ui.row(2).click()
+    expect(ui.inspector).to_contain_text("Apple")
+    page.get_by_label("Kind", exact=True).select_option("result")
+    expect(ui.rows.get_by_role("option")).to_have_count(4)
+    ui.row(4).click()
+    expect(ui.inspector).to_contain_text("79: a line")
+    page.reload()
+    expect(ui.selected.locator(".position")).to_have_text(["4"])
+    page.go_back()
+    expect(ui.inspector).to_contain_text("Apple")
+    page.go_back()
+    expect(ui.selected).to_contain_text("Apple")
+    expect(page.get_by_label("Kind", exact=True)).to_have_value("")
+    page.go_back()
+    expect(ui.inspector).to_be_hidden()
+
+
+def test_keys_protect_pin_and_trim_a_result(ui, page, agent, person):
+    ui.open("conversation/?at=1")
+    ui.row(3).click()
+    expect(ui.inspector).to_contain_text("id #3")
+    page.keyboard.type("jx")
+    expect(ui.row(4)).to_contain_text("Protected")
+    page.keyboard.press("p")
+    ui.press("Add pin")
+    ui.expect_count("Global pins", 1)
+    page.keyboard.press("t")
+    page.get_by_label("Characters to keep").fill("90")
+    expect(ui.inspector).not_to_contain_text("3: a line")
+    page.keyboard.press("Enter")
+    expect(ui.row(4)).to_contain_text("Trim queued")
+    assert len(person.folds[0]["summary"]) < 200
+
+
+def test_minimap_and_turn_keys_reach_rows_that_were_never_loaded(ui, page, long):
+    ui.open("conversation/")
+    page.locator("#minimap").click()
+    expect(ui.row(1010)).to_be_in_viewport()
+    ui.rows.get_by_text("Question 495.").click()
+    page.keyboard.press("]")
+    expect(ui.selected).to_contain_text("Question 496.")

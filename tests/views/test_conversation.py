@@ -29,7 +29,7 @@ def test_rows_are_the_request_in_every_format(dashboard, dialect, person):
 def test_system_prompt_and_tools_sent_apart_can_be_opened(dashboard, agent):
     agent.history = CHAT.user("Hello")
     agent.step(system="Be brief.", tools=[{"name": "search_the_web"}])
-    tools, system = dashboard.get("conversation/").context["page"].preamble
+    tools, system = dashboard.get("conversation/").context["preamble"]
     assert "search_the_web" in dashboard.text("message/", id=tools.id)
     assert "Be brief." in dashboard.text("message/", id=system.id)
 
@@ -38,14 +38,14 @@ def test_system_prompt_and_tools_sent_apart_can_be_opened(dashboard, agent):
 def test_any_position_comes_in_a_bounded_stretch(dashboard, long, at):
     shown = positions(dashboard.get("conversation/", at=at))
     assert at in shown
-    assert len(shown) == 120
+    assert len(shown) == 70
 
 
 def test_stretch_follows_its_top_message_when_a_fold_moves_it(dashboard, long, person):
     top = person.rows[499]["id"]
     person.fold(2, 401, "Small talk.")
     long.step()
-    assert dashboard.get("conversation/", at=500, top=top).context["at"] == 101
+    assert dashboard.get("conversation/", at=500, top=top).context["stretch"].at == 101
 
 
 @pytest.mark.parametrize("typed", ["x", "-1", "9" * 30])

@@ -1,12 +1,10 @@
-// Selecting rows with the pointer and with the keyboard.
+// Selecting rows with the pointer.
 
-import { count, list, pageSize, placeOf, reveal, rowNear, scrollTo } from "./rows.js";
-import { clear, cursorPosition, inspect, select } from "./selection.js";
+import { list, rowNear } from "./rows.js";
+import { inspect, select } from "./selection.js";
 
 // A drag past the list's edge scrolls by this share of the overshoot on each frame.
 const SCROLL_SPEED = 0.4;
-// A held key passes many rows; only the one where it stops is worth fetching.
-const KEY_REST_MS = 120;
 
 let pointerY = null;
 
@@ -59,37 +57,3 @@ list.addEventListener("pointerup", (event) => {
 function extending() {
   return document.getElementById("extend")?.checked;
 }
-
-function destination(key) {
-  const from = cursorPosition();
-  const moves = { ArrowUp: -1, ArrowDown: 1, PageUp: -pageSize(), PageDown: pageSize() };
-  if (key in moves) return from ? from + moves[key] : placeOf(rowNear(0)).position;
-  return { Home: 1, End: count() }[key];
-}
-
-let resting;
-async function moveTo(position, { extend }) {
-  const row = await reveal(position);
-  if (!row) return;
-  select(row, { extend });
-  clearTimeout(resting);
-  resting = setTimeout(inspect, KEY_REST_MS);
-}
-
-list.addEventListener("keydown", (event) => {
-  const wanted = count() ? destination(event.key) : undefined;
-  if (wanted === undefined) return;
-  event.preventDefault();
-  moveTo(Math.min(Math.max(wanted, 1), count()), { extend: event.shiftKey });
-});
-
-document.getElementById("jump").addEventListener("submit", (event) => {
-  event.preventDefault();
-  scrollTo(Number(event.target.elements.at.value));
-  list.focus();
-});
-
-document.addEventListener("keydown", ({ key, target }) => {
-  const isTyping = target.matches("textarea, input:not([type=checkbox])");
-  if (key === "Escape" && !isTyping && !document.querySelector(":modal, .menu:popover-open")) clear();
-});

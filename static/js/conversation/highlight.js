@@ -1,7 +1,7 @@
 // Light up the messages that a record's link points at.
 
 import { setParams } from "../page.js";
-import { placeOf, rows } from "./rows.js";
+import { list, placeOf, rows } from "./rows.js";
 
 const SHOWN_MS = 3000;
 
@@ -18,10 +18,10 @@ function paint() {
 if (range) {
   paint();
   setParams({ to: null });
-  document.addEventListener("page:morphed", paint);
+  list.addEventListener("rows:shown", paint);
   setTimeout(() => {
     range = null;
     paint();
-    document.removeEventListener("page:morphed", paint);
+    list.removeEventListener("rows:shown", paint);
   }, SHOWN_MS);
 }

@@ -2,48 +2,81 @@
 //
 // Only its two ends are remembered, so a range may span rows that were never fetched.
 
-import { list, placeOf, positionNow, rows, scrollTo } from "./rows.js";
+import { goToPane, hasPane, paneUrl, params } from "./address.js";
+import { list, load, placeNow, placeOf, rows } from "./rows.js";
 
 const inspector = document.getElementById("inspector");
 
-// Each end is {id, position}. `anchor` is where the selection began; `cursor` is the end that moves.
+// Each end is a place. `anchor` is where the selection began; `cursor` is the end that moves.
 let anchor = null;
 let cursor = null;
+// Whether the pane on its way takes the last one's place in the browser's history.
+let replace = false;
+// Until the selection's own pane has come, the buttons in sight are those of another message.
+let inspected = true;
+let awaited = null;
+let whenInspected = null;
+let draft = null;
 
-export const cursorPosition = () => cursor?.position;
+const ends = () => `${anchor?.id}-${cursor?.id}`;
+
+export const cursorPlace = () => cursor;
+export const isInspected = () => inspected;
 
 export function select(row, { extend }) {
   cursor = placeOf(row);
+  [inspected, whenInspected] = [false, null];
   anchor = extend && anchor ? anchor : cursor;
   paint();
 }
 
+const open = (url) => htmx.ajax("GET", url, { source: inspector, target: inspector });
+
 /** Show the selection: one message to read, or a range to fold. */
-export function inspect() {
+export function inspect({ inPassing = false, then } = {}) {
   if (!anchor) return;
+  whenInspected = then;
+  awaited = ends();
   const [first, last] = [anchor, cursor].sort((a, b) => a.position - b.position);
-  const { messageUrl, previewUrl } = list.dataset;
-  const [url, values] =
-    first.id === last.id
-      ? [messageUrl, { id: first.id }]
-      : [previewUrl, { first: first.id, last: last.id }];
-  htmx.ajax("GET", url, { source: inspector, target: inspector, values });
+  replace = inPassing && hasPane();
+  const named = first.id === last.id ? { message: first.id } : { first: first.id, last: last.id };
+  open(paneUrl(named));
 }
 
-export function clear() {
-  anchor = cursor = null;
+function empty() {
+  anchor = cursor = whenInspected = null;
+  inspected = true;
   if (inspector.contains(document.activeElement)) list.focus({ preventScroll: true });
   htmx.trigger(inspector, "htmx:abort");
   inspector.replaceChildren();
   paint();
 }
 
+export function clear(options) {
+  draft = null;
+  empty();
+  goToPane("", options);
+}
+
+function selectNamed({ message, trim, first, last }) {
+  const id = message ?? trim ?? first;
+  if (id) [anchor, cursor] = [id, last ?? id].map((end) => placeNow({ id: end }));
+}
+
+/** Show what the address names. */
+export function restore() {
+  empty();
+  selectNamed(params());
+  replace = true;
+  if (paneUrl(params())) open(paneUrl(params()));
+}
+
 /** The whole steps that the fold being previewed would take. */
 const snapped = () => inspector.querySelector("[data-snapped]")?.dataset;
 
 function paint() {
-  const ends = anchor ? [anchor.position, cursor.position] : [];
-  const [first, last] = [Math.min(...ends), Math.max(...ends)];
+  const places = anchor ? [anchor.position, cursor.position] : [];
+  const [first, last] = [Math.min(...places), Math.max(...places)];
   const fold = snapped();
   for (const row of rows()) {
     const { position } = placeOf(row);
@@ -51,7 +84,8 @@ function paint() {
     row.classList.toggle("cursor", position === cursor?.position);
     row.classList.toggle("snapped", fold?.start <= position && position <= fold?.end);
   }
-  if (cursor) list.setAttribute("aria-activedescendant", `row-${cursor.id}`);
+  const active = list.querySelector(".cursor");
+  if (active) list.setAttribute("aria-activedescendant", active.id);
   else list.removeAttribute("aria-activedescendant");
 }
 
@@ -60,37 +94,51 @@ function adopt({ first, last, start, end }) {
   anchor = { id: first, position: Number(start) };
   cursor = { id: last, position: Number(end) };
   // The row above shows where the range begins.
-  scrollTo(anchor.position - 1);
+  load({ at: Math.max(anchor.position - 1, 1) });
 }
 
 inspector.addEventListener("htmx:afterSwap", ({ target }) => {
-  if (target === inspector && inspector.querySelector("[data-adopt]")) adopt(snapped());
+  if (target === inspector) {
+    goToPane(inspector.firstElementChild.dataset.address, { replace });
+    replace = false;
+    if (inspector.querySelector("[data-adopt]")) adopt(snapped());
+    // A link in the pane leads from a call to its result, and the selection goes along.
+    else if (params().message && inspected) selectNamed(params());
+  }
   paint();
 });
 
+inspector.addEventListener("htmx:afterSettle", ({ target }) => {
+  if (target !== inspector || awaited !== ends()) return;
+  inspected = true;
+  whenInspected?.();
+  whenInspected = null;
+});
+
 // Moving one end of the range replaces the preview, but not a summary that the person has typed.
-let draft = null;
 inspector.addEventListener("input", ({ target }) => {
-  if (target.name === "summary") draft = { anchor, text: target.value };
+  if (target.name === "summary") draft = { from: anchor?.id, text: target.value };
 });
 inspector.addEventListener("htmx:afterSettle", ({ target }) => {
   const field = inspector.querySelector("[name=summary]");
-  if (target !== inspector || !field || !anchor || draft?.anchor !== anchor) return;
+  if (target !== inspector || !field || !anchor || draft?.from !== anchor.id) return;
   field.value = draft.text;
   htmx.trigger(field, "input");
 });
 
-inspector.addEventListener("changed", clear);
+inspector.addEventListener("changed", () => clear({ replace: true }));
 inspector.addEventListener("click", ({ target }) => target.closest("[data-close]") && clear());
 
-document.addEventListener("page:fetching", ({ detail: { url } }) => {
-  for (const end of anchor ? [anchor, cursor] : []) url.searchParams.append("track", end.id);
+list.addEventListener("rows:fetching", ({ detail }) => {
+  for (const end of anchor ? [anchor, cursor] : []) detail.append("track", end.id);
 });
 
 let { version } = list.dataset;
-document.addEventListener("page:morphed", () => {
-  for (const end of anchor ? [anchor, cursor] : []) end.position = positionNow(end);
+list.addEventListener("rows:shown", () => {
+  if (anchor) [anchor, cursor] = [anchor, cursor].map(placeNow);
   paint();
   if (version !== list.dataset.version) htmx.trigger(document.body, "conversation:changed");
   ({ version } = list.dataset);
 });
+
+document.addEventListener("DOMContentLoaded", restore);

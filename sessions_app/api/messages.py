@@ -1,0 +1,67 @@
+"""What can be done with single messages: trim, protect, make a record."""
+
+from django.http import HttpRequest
+from ninja import Field, Router, Schema
+
+from sessions_app.services import clippings, conversation, protections, trims
+
+from .common import ACTOR, Body, Listing, session_of
+from .folds import FoldOut
+from .records import RecordOut, RecordPatch, with_pin
+from .sessions import MessageOut
+
+router = Router(tags=["messages"])
+
+
+class NewTrims(Body):
+    ids: list[int] = Field(min_length=1, description="Tool results, by id in the conversation.")
+    keep: int | None = Field(None, ge=0, description="Characters of each that stay.")
+
+
+class TrimmedOut(Schema):
+    id: int
+    position: int
+    tokens_before: int
+    tokens_after: int
+    text: str
+
+
+class TrimPreviewOut(Schema):
+    results: list[TrimmedOut]
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+
+
+class MessagePatch(Body):
+    protected: bool
+
+
+@router.post("/sessions/{key}/trims/preview", response=TrimPreviewOut)
+def preview_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
+    return trims.preview(session_of(request, key), body.ids, keep=body.keep)
+
+
+@router.post("/sessions/{key}/trims", response={201: Listing[FoldOut]})
+def queue_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
+    """They are one group in the queue, cancelled and undone like folds."""
+    edits = trims.queue(session_of(request, key), body.ids, keep=body.keep, actor=ACTOR)
+    return {"items": edits, "count": len(edits)}
+
+
+@router.put("/sessions/{key}/messages/{int:item}/protection", response=MessageOut)
+def protect_message(request: HttpRequest, key: str, item: int, body: MessagePatch) -> object:
+    """The autopilot leaves a protected message alone, unless the request would overflow."""
+    session = session_of(request, key)
+    protections.change(session, item, protected=body.protected)
+    return conversation.message(session, item)
+
+
+@router.post("/sessions/{key}/messages/{int:item}/record", response={201: RecordOut})
+def record_message(request: HttpRequest, key: str, item: int, body: RecordPatch) -> object:
+    """Text that is not given is taken from the message."""
+    session = session_of(request, key)
+    given = body.model_dump(include={"summary", "description"}, exclude_none=True)
+    record = clippings.create(session, item, **clippings.draft(session, item) | given)
+    return with_pin(session, record, body.pinned)

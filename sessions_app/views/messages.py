@@ -1,0 +1,165 @@
+"""One message in full, and what can be done with it."""
+
+import json
+from pathlib import PurePosixPath
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.excerpts import PATH_KEYS
+from sessions_app.engine.parts import Part
+from sessions_app.engine.text import storable
+from sessions_app.models import Session
+from sessions_app.services import clippings, conversation, protections, trims
+from sessions_app.services.conversation import Row
+from sessions_app.services.errors import InvalidFieldsError, NotFoundError, RefusedError
+
+from . import lines, pins, rendering
+from .folds import render_fold
+from .http import ACTOR, Context, changed, flag, number, rejected, view
+
+# Browsers stall on laying out megabytes, so long text comes in pieces: a small one first.
+FIRST_PIECE, LATER_PIECE = 20_000, 400_000
+MOST_PARTNERS = 10
+LANGUAGE_OF_ARGUMENT = {"command": "bash", "cmd": "bash"}
+FILE_ARGUMENTS = ("content", "old_string", "new_string", "old_str", "new_str", "file_text")
+
+
+@view("GET")
+def message(request: HttpRequest, session: Session) -> HttpResponse:
+    row, form = conversation.message(session, number(request.GET, "id")), request.GET.get("as")
+    if row.fold and not form:
+        return render_fold(request, row.fold, summary=row.text, row=row)
+    if form == "json":
+        text = storable(json.dumps(row.message, indent=2, ensure_ascii=False))
+        shown = {"json": rendering.code(text[:FIRST_PIECE], "json"), "cut": text[FIRST_PIECE:]}
+    else:
+        form = "text" if form == "text" else ""
+        shown = _in_full(session, row, rendered=not form) | _partners(
+            session, row, rendered=not form
+        )
+    context = {"session": session, "row": row, "form": form}
+    return render(request, "conversation/_message.html", shown | context)
+
+
+@view("GET")
+def show(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    """Go to a message's row, or to that of the summary that has taken it."""
+    conversation.message(session, item)
+    at = conversation.positions(session, [item]).get(item)
+    if at is None:
+        raise NotFoundError(_("Message #{id} has no row in the conversation.").format(id=item))
+    return redirect(f"{reverse('conversation', args=[session.key])}?at={at}&to={at}")
+
+
+@view("GET")
+def parts(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    row = conversation.message(session, item)
+    return render(request, "conversation/_parts.html", _in_full(session, row, rendered=True))
+
+
+def _in_full(session: Session, row: Row, *, rendered: bool) -> Context:
+    pieces = [_part(row, index, row.calls, rendered=rendered) for index in range(len(row.parts))]
+    pictures = list(rendering.pictures(row.message)) if row.content.of("image") else []
+    return {"session": session, "row": row, "pieces": pieces, "pictures": pictures}
+
+
+def _partners(session: Session, row: Row, *, rendered: bool) -> Context:
+    """The calls that it answers, or the results of those that it makes."""
+    own = {part.call_id: part for part in row.content.of("call", "result")}
+    found = [
+        _part(other, index, own, rendered=rendered)
+        for other in conversation.partners(session, row.id, most=MOST_PARTNERS)
+        for index, part in enumerate(other.parts)
+        if part.type in ("call", "result") and part.call_id in own
+    ]
+    return {"asked" if row.content.of("result") else "answers": found}
+
+
+def _part(row: Row, index: int, calls: dict[str, Part], *, rendered: bool) -> Context:
+    part = row.parts[index]
+    piece: Context = _piece(row, index, 0, FIRST_PIECE) | {"part": part}
+    if not rendered or piece["left"]:
+        return piece
+    if part.type in ("text", "reasoning"):
+        return piece | {"prose": rendering.markdown(piece["text"])}
+    if part.type == "result" and part.call_id in calls and not part.failed:
+        return piece | {"text": rendering.code(piece["text"], _language(calls[part.call_id]))}
+    languages = LANGUAGE_OF_ARGUMENT | dict.fromkeys(FILE_ARGUMENTS, _language(part))
+    named = lines.arguments(part).items()
+    return piece | {"arguments": [(k, rendering.code(v, languages.get(k, ""))) for k, v in named]}
+
+
+def _language(call: Part) -> str:
+    """That of the file which the call names. Most extensions are a language's short name."""
+    named = lines.arguments(call)
+    path = next((named[key] for key in PATH_KEYS if key in named), "")
+    return PurePosixPath(path).suffix.removeprefix(".")
+
+
+@view("GET")
+def more_text(request: HttpRequest, session: Session, item: int, index: int) -> HttpResponse:
+    row = conversation.message(session, item)
+    if index >= len(row.parts):
+        raise NotFoundError(_("This message has no such part."))
+    piece = _piece(row, index, number(request.GET, "offset"), LATER_PIECE)
+    return render(request, "conversation/_piece.html", {"session": session, "piece": piece})
+
+
+def _piece(row: Row, index: int, offset: int, length: int) -> Context:
+    text, stop = row.parts[index].text, offset + length
+    place = {"item": row.id, "index": index, "stop": stop, "left": max(len(text) - stop, 0)}
+    return place | {"text": storable(text[offset:stop])}
+
+
+@view("GET")
+def raw(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    return JsonResponse(
+        conversation.message(session, item).message, json_dumps_params={"indent": 2}
+    )
+
+
+@view("GET", "POST")
+def trim(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    given = request.POST if request.method == "POST" else request.GET
+    context: Context = {"session": session, "item": item}
+    # Once the pane is open, only its figures change.
+    template = "conversation/_trimmed.html" if "keep" in given else "conversation/_trim.html"
+    try:
+        context["keep"] = keep = number(given, "keep", trims.kept_by_default(session))
+        if request.method == "GET":
+            context["preview"] = trims.preview(session, [item], keep=keep)
+            return render(request, template, context)
+        trims.queue(session, [item], keep=keep, actor=ACTOR)
+    except RefusedError as error:
+        if request.method == "GET":
+            return render(request, template, context | {"problem": str(error)})
+        return rejected(request, "conversation/_trimmed.html", context, error)
+    return changed(
+        _("Trimmed.") if session.imported else _("Trim queued. It applies at the next step.")
+    )
+
+
+@view("POST")
+def protect(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    protections.change(session, item, protected=flag(request.POST, "protected"))
+    context = {"session": session, "row": conversation.message(session, item)}
+    return render(request, "conversation/_protect.html", context)
+
+
+@view("GET", "POST")
+def record(request: HttpRequest, session: Session, item: int) -> HttpResponse:
+    template, pinned = "conversation/_record.html", flag(request.POST or request.GET, "pinned")
+    context = {"session": session, "pinned": pinned}
+    if request.method == "GET":
+        return render(request, template, context | {"typed": clippings.draft(session, item)})
+    typed = {name: request.POST.get(name, "") for name in ("summary", "description")}
+    try:
+        made = clippings.create(session, item, **typed)
+    except InvalidFieldsError as error:
+        return rejected(request, template, context | {"typed": typed}, error)
+    if pinned:
+        return pins.pin_record(request, session, made)
+    return changed(_("Record added at the bottom of the list."))
