@@ -33,7 +33,6 @@ class Placed(NamedTuple):
     tokens: int
     position: int  # from 1
     node: Node
-    tool: str  # the one that it is the result of
 
 
 @dataclass(slots=True)
@@ -50,7 +49,7 @@ class Weights:
         self.by_kind = no_tokens()
         self.tools: dict[str, Tool] = defaultdict(Tool)
         self.heaviest: list[Placed] = []  # a heap
-        self.large_results: list[Placed] = []
+        self.large_results: dict[str, list[Placed]] = defaultdict(list)  # by tool
         self._counted = self._examined = 0
         self._unanswered: dict[str, str] = {}
 
@@ -62,12 +61,13 @@ class Weights:
     def examine(self) -> None:
         """Bring the rest up to date, which only the overview needs."""
         for position, node in enumerate(self.nodes[self._examined :], self._examined + 1):
-            placed = Placed(node.tokens, position, node, self._charge_tools(node))
-            heapq.heappush(self.heaviest, placed)
-            if len(self.heaviest) > HEAVIEST:
-                heapq.heappop(self.heaviest)
-            if placed.tool and node.tokens >= LARGE_RESULT and not node.covers:
-                self.large_results.append(placed)
+            tool = self._charge_tools(node) if node.calls or node.results else ""
+            if len(self.heaviest) < HEAVIEST:
+                heapq.heappush(self.heaviest, Placed(node.tokens, position, node))
+            elif node.tokens > self.heaviest[0].tokens:
+                heapq.heapreplace(self.heaviest, Placed(node.tokens, position, node))
+            if tool and node.tokens >= LARGE_RESULT and not node.covers:
+                self.large_results[tool].append(Placed(node.tokens, position, node))
         self._examined = len(self.nodes)
 
     def _charge_tools(self, node: Node) -> str:

@@ -1,7 +1,6 @@
 """What weighs most in the next request, and which old results could be trimmed."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -63,7 +62,7 @@ def suggestions(session: Session) -> list[Suggestion]:
     found = [
         _suggest(tool, heapq.nlargest(MOST_RESULTS, results))
         for tool, results in by_tool.items()
-        if not is_exempt(Part("call", name=tool))
+        if results and not is_exempt(Part("call", name=tool))
     ]
     return heapq.nlargest(MOST_SUGGESTIONS, found, key=lambda suggestion: suggestion.tokens)
 
@@ -74,11 +73,11 @@ def _old_results(state: State, busy: Collection[int]) -> dict[str, list[Placed]]
     newest = len(state.view.nodes) - RECENT_MESSAGES
     # A trim keeps both ends, so it is worth the cache only on something twice their size.
     least = 2 * (rules.head_chars + rules.tail_chars) // tokens.BYTES_PER_TOKEN
-    by_tool = defaultdict(list)
-    for result in weights.large_results:
-        if result.position <= newest and result.tokens >= least and result.node.id not in busy:
-            by_tool[result.tool].append(result)
-    return by_tool
+
+    def is_worth_it(result: Placed) -> bool:
+        return result.position <= newest and result.tokens >= least and result.node.id not in busy
+
+    return {tool: list(filter(is_worth_it, found)) for tool, found in weights.large_results.items()}
 
 
 def _suggest(tool: str, results: list[Placed]) -> Suggestion:

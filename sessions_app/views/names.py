@@ -16,7 +16,7 @@ KIND_NAMES = {
     Kind.RESULT: _("Tool result"),
     Kind.SUMMARY: _("Summary"),
     Kind.INJECTION: _("Injection"),
-    "unseen": _("Beyond the estimate"),
+    "unseen": _("Other"),
 }
 # Those that the chart marks. Where several fall together, it shows the first.
 MARKS = {Change.HANDOFF: _("Handoff"), Change.FOLD: _("Fold"), Change.TRIM: _("Trim")}

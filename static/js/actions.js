@@ -46,9 +46,10 @@ function followAddress() {
   for (const field of document.querySelectorAll("[data-filter]")) settle(field);
 }
 
-addEventListener("popstate", () => {
+addEventListener("popstate", async () => {
   followAddress();
-  refreshNow();
+  await refreshNow();
+  document.body.dispatchEvent(new Event("revisited"));
 });
 
 on("click", ({ target }) => {

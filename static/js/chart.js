@@ -3,7 +3,6 @@
 
 import { toastFailure } from "./toasts.js";
 
-const HEIGHT = 230;
 const { lang } = document.documentElement;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const wholeSteps = [0, 1, 2, 3, 4, 5].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power));
@@ -43,7 +42,8 @@ export class Chart extends HTMLElement {
   }
 
   get #size() {
-    return { width: this.clientWidth, height: HEIGHT };
+    const height = parseFloat(getComputedStyle(this).getPropertyValue("--height"));
+    return { width: this.clientWidth, height };
   }
 
   /** A canvas knows neither variables nor light-dark(), so let an element work them out. */

@@ -30,7 +30,10 @@ async function fetchAndMorph() {
   stale = false;
   const began = epoch;
   const url = new URL(location);
-  document.dispatchEvent(new CustomEvent("page:fetching", { detail: { url } }));
+  // A listener may put more urgent work first, which would otherwise compete for the server.
+  const first = [];
+  document.dispatchEvent(new CustomEvent("page:fetching", { detail: { url, first } }));
+  await Promise.all(first);
   const fresh = await fetchPage(url);
   if (epoch !== began) stale = true;
   else if (fresh) show(fresh);
@@ -72,7 +75,7 @@ export function hold() {
 /** Refresh after a change of our own, which an answer already on its way would not show. */
 export function refreshNow() {
   epoch += 1;
-  refresh();
+  return refresh();
 }
 
 /** This page's address with these parameters; an empty one is left out. */

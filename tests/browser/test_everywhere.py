@@ -74,3 +74,11 @@ def test_back_undoes_a_search_and_a_filter(page, server):
     page.go_back()
     expect(titles).to_have_text(["Write", "Mend"])
     expect(page.get_by_label("Project")).to_have_value("")
+
+
+def test_back_brings_the_hits_of_the_earlier_search(ui, page, agent):
+    ui.open("memory/?q=App.e")
+    page.get_by_label("Kind of search").select_option("regex")
+    expect(page.locator("#hits")).to_contain_text("Apple")
+    page.go_back()
+    expect(page.locator("#hits")).not_to_contain_text("Apple")

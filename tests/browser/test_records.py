@@ -88,7 +88,7 @@ def test_delete_and_fold(ui, page):
     ui.press("Delete", ui.record("Apple"))
     ui.press("Delete and fold")
     expect(ui.titles).to_have_text(["Banana", "Cherry", "Date"])
-    expect(page.get_by_role("link", name="1 fold queued")).to_be_visible()
+    expect(page.get_by_role("link", name="1 edit queued")).to_be_visible()
 
 
 def test_clear_all_then_import(ui, page):
