@@ -13,6 +13,8 @@ from .text import gist, redact
 WORD = re.compile(r"\w[\w-]{4,79}", re.ASCII)
 # An ordinary word is not worth listing: the model can spell it.
 IDENTIFIER = re.compile(r"[a-z][A-Z]|[\d_]|\w-\w")
+PATH_LINE = re.compile(r"^(?:[A-Z]:)?[/\\][^\s:]{8,200}\.\w{1,5}$", re.MULTILINE)
+MOST_PATHS = 40
 PARAGRAPH = re.compile(r"\n\s*\n")
 MOST_NAMES, REMARKS, OUTCOMES = 150, 3, 2
 CHUNK_LINES, TELLING_LINE = 8, 20
@@ -23,7 +25,11 @@ KEY = (
 
 
 def names(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(WORD.findall(text)) if IDENTIFIER.search(word)]
+    return [
+        word
+        for word in dict.fromkeys(WORD.findall(text))
+        if IDENTIFIER.search(word) and word[:2] != "0x"
+    ]
 
 
 class Shown:
@@ -51,6 +57,13 @@ class Shown:
                 kept.append(GAP)
         return "" if kept == [GAP] else "\n".join(kept)
 
+    def new_paths(self, text: str) -> list[str]:
+        """The files of a short listing. A long one is cheaper to ask for again."""
+        listed = PATH_LINE.findall(text)
+        new = [path for path in listed if path not in self.lines] * (len(listed) <= MOST_PATHS)
+        self.add("\n".join(new))
+        return list(map(redact, new))
+
     def new_names(self, text: str) -> list[str]:
         found = [name for name in names(text) if name not in self.names]
         # A credential is told by what stands before it, so look again in the masked text.
@@ -72,11 +85,13 @@ class Subject:
     """A file or command, and all that a run of steps did with it."""
 
     outcomes: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
         yield "  " + "; ".join(self.outcomes[-OUTCOMES:])
+        yield from (f"  {path}" for path in self.paths)
         if self.names:
             yield "  names: " + " ".join(self.names)
         if code := f"\n{GAP}\n".join(self.code):
@@ -102,9 +117,10 @@ def _lines(run: Sequence[Step], code: dict[int, list[str]], shown: Shown) -> Ite
         for exchange in step.exchanges:
             title, outcome = redact(excerpts.subject(exchange.call)), _outcome(exchange)
             shown.add(f"{title}\n{outcome}")
-            subject = subjects.setdefault(title, Subject())
+            subject = subjects.setdefault(title or exchange.call.name, Subject())
             subject.outcomes.append(outcome)
             subject.code += code[id(exchange)]
+            subject.paths += shown.new_paths(exchange.result.text)
             subject.names += shown.new_names(_all_text(step, exchange))
     if KEY not in shown.lines:
         shown.add(KEY)
@@ -123,4 +139,4 @@ def _outcome(exchange: Exchange) -> str:
 
 def _all_text(step: Step, exchange: Exchange) -> str:
     given = (text for _, text in excerpts.fields(exchange.call))
-    return "\n".join([step.words, *given, exchange.result.text])
+    return "\n".join([step.words, *given, extract.output(exchange.result)])

@@ -21,6 +21,12 @@ ERROR_LINE = re.compile(
 )
 EXIT_CODE = re.compile(r"(?:[Ee]xit(?:ed with)? (?:code|status):? ?|<returncode>)(-?\d{1,9})")
 HEADER = re.compile(r"\A\[Summary of earlier messages #\d+-#\d+, not a new request\]\n")
+WRAPPER = re.compile(
+    r"^(?:(?:Command|Chunk ID|Wall time|Original token count|Exit code): .*|Output:|<output>"
+    r"|Process exited with code 0|<returncode>0</returncode>)$\n?",
+    re.MULTILINE,
+)
+WRAPPER_CHARS = 600
 # Errors show at either end of an output; the middle of a long one is listings.
 SCANNED = 4000
 
@@ -197,11 +203,17 @@ def failure(result: Part) -> str:
     return "; ".join(filter(None, [exited, *(gist(line, 160) for line in errors[-2:])]))
 
 
+def output(result: Part) -> str:
+    """Without the lines that some harnesses wrap around every output."""
+    head, rest = result.text[:WRAPPER_CHARS], result.text[WRAPPER_CHARS:]
+    return (WRAPPER.sub("", head) + rest).strip().removesuffix("</output>").strip()
+
+
 def outcome(result: Part) -> str:
     if problem := failure(result):
         return problem
-    text = result.text.strip()
+    text = output(result)
     if len(text) <= 80:
         return gist(text, 80) or "no output"
     lines = text.count("\n") + 1
-    return f"{lines} lines" if lines > 1 else f"{len(text)} characters"
+    return f"{lines} lines" if lines > 1 else gist(text, 60)
