@@ -1,4 +1,4 @@
-"""Times each adapter's own hook at 10,000 messages: `python -m tests.benchmarks.adapters`.
+"""Each adapter's own hook.
 
 Beside them are the plain client and LangChain's own context tools, on the same history. They take
 turns, so that a busy machine slows them alike, of several steps each, so that the plain client has
@@ -9,12 +9,9 @@ import asyncio
 import copy
 import os
 import pickle
-import random
 import statistics
-import tempfile
 import time
 import uuid
-from pathlib import Path
 
 import agents
 import pydantic_ai as ai
@@ -30,19 +27,19 @@ from contextui_client import Context
 from contextui_client.langchain import ContextMiddleware
 from contextui_client.openai_agents import ContextRunner
 from contextui_client.pydantic_ai import ContextCapability
-from tests.benchmarks.before_step import new_turn, tool_step
-from tests.server import Server
+from tests.benchmarks import common
+from tests.benchmarks.common import row, tool_step
 
-SIZE = 10_000
 ROUNDS = 10
 STEPS = 20
-RELOADS = 5
+RELOADS = 3
 
 
 class Plain:
     name, session, steps = "plain client", "plain", STEPS
 
-    def __init__(self):
+    def __init__(self, size):
+        self.session = self.session and f"{self.session}-{size}"
         self.history = []
         self.open()
 
@@ -168,10 +165,8 @@ async def timed(hook):
     return (time.perf_counter() - started) * 1000
 
 
-async def measure(server, hooks):
-    history, times, first = [], {hook: [] for hook in hooks}, {}
-    while len(history) < SIZE:
-        (tool_step if len(history) % 20 > 1 else new_turn)(history)
+async def measure(server, hooks, size):
+    history, times, first = common.history_of(size)[1:], {hook: [] for hook in hooks}, {}
     for hook in hooks:
         hook.history += hook.convert(history)
         first[hook] = await timed(hook)
@@ -187,7 +182,7 @@ async def measure(server, hooks):
             assert server.api("GET", f"/sessions/{hook.session}")["length"] == len(hook.sent)
         p50, plain = statistics.median(times[hook]), statistics.median(times[hooks[0]])
         again = await reloaded(hook)
-        print(f"{hook.name:34}{p50:8.2f}{p50 / plain:8.2f}{first[hook]:8.0f}{again:10.0f}")
+        row(hook.name, f"{size:,}", p50, f"{p50 / plain:.1f}", first[hook], again)
 
 
 async def reloaded(hook):
@@ -200,14 +195,14 @@ async def reloaded(hook):
 
 
 def main():
-    random.seed(1)
     agents.set_tracing_disabled(True)
     var_child_runnable_config.set({"configurable": {}})  # as inside a graph
-    print(f"{'':34}{'p50 ms':>8}{'× plain':>8}{'first':>8}{'reloaded':>10}")
+    row("hook", "messages", "p50", "× plain", "first sync", "reloaded")
     kinds = Plain, LangChain, AsyncLangChain, OpenAIAgents, PydanticAI, TrimMessages, ContextEditing
-    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server:
-        os.environ |= {"CONTEXTUI_HOME": home, "LANGSMITH_TRACING": "false"}
-        asyncio.run(measure(server, [kind() for kind in kinds]))
+    for size in common.SIZES:
+        with common.running() as server:
+            os.environ |= {"CONTEXTUI_HOME": str(server.home), "LANGSMITH_TRACING": "false"}
+            asyncio.run(measure(server, [kind(size) for kind in kinds], size))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
-"""Times a triage pass over 10,000 loaded messages: `python -m tests.benchmarks.triage`."""
+"""Times a triage pass over 10,000 loaded messages."""
 
 import os
-import random
 import statistics
 
 import django
 
 from sessions_app.engine import triage
-from tests.benchmarks.before_step import new_turn, timed, tool_step
+from tests.benchmarks.common import history_of, timed
 from tests.engine.test_extract import entries
 
 
@@ -16,11 +15,7 @@ def main():
     django.setup()
     from sessions_app.services.options import Settings
 
-    random.seed(1)
-    history = []
-    while len(history) < 10_000:
-        (tool_step if len(history) % 20 else new_turn)(history)
-    loaded, rules = entries(history), Settings().triage_rules
+    loaded, rules = entries(history_of(10_000)), Settings().triage_rules
     for entry in loaded:
         entry.node.calls = [part.call_id for part in entry.content.of("call")]
         entry.node.results = [part.call_id for part in entry.content.of("result")]

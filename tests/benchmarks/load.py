@@ -1,0 +1,71 @@
+"""Many agents at once, a step beside heavy work, and the server's memory."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.benchmarks import common
+from tests.benchmarks.common import p99, row, timed
+from tests.benchmarks.interfaces import call
+
+AGENTS, STEPS = 32, 100
+SESSIONS = 1000
+
+
+def many_agents(server):
+    agents = [common.agent_of(server, f"agent{n}", common.history_of(100)) for n in range(AGENTS)]
+    futures = {agent: common.history_of(101 + 2 * STEPS)[101:] for agent in agents}
+
+    def run(agent):
+        for start in range(0, 2 * STEPS, 2):
+            agent.history += futures[agent][start : start + 2]
+            agent.step()
+        common.check_managed(server, agent)
+
+    with ThreadPoolExecutor(AGENTS) as pool:
+        list(pool.map(lambda agent: agent.step(), agents))
+        seconds = timed(lambda: list(pool.map(run, agents))) / 1000
+    assert "locked" not in server.output
+    row(f"{AGENTS} agents at once", f"{AGENTS * STEPS / seconds:.0f} steps/s")
+
+
+def beside(server, name, work):
+    agent, times = common.agent_of(server, name, common.history_of(100)), []
+    agent.step()
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        while not working.done():
+            common.grow(agent.history)
+            times.append(timed(agent.step))
+            time.sleep(0.01)
+        working.result()
+    common.check_managed(server, agent)
+    row(f"a step during {name}", f"p99 {p99(times):.0f} ms, worst {max(times):.0f} ms")
+
+
+def memory(server):
+    history = common.history_of(100)
+    for number in range(SESSIONS):
+        agent = common.agent_of(server, f"session{number}", history)
+        agent.step()
+        agent.ctx.close()
+    status = Path(f"/proc/{server.pid}/status").read_text()
+    resident = int(status.split("VmRSS:")[1].split()[0]) // 1024
+    row(f"memory after {SESSIONS:,} sessions of 100 messages", f"{resident} MB")
+
+
+def main():
+    with common.running() as server:
+        many_agents(server)
+        file = json.dumps(common.history_of(50_000), ensure_ascii=False).encode()
+        name = f"an import of {len(file) / 1e6:.0f} MB"
+        beside(server, name, lambda: call(server, "POST", "/api/v1/imports", file))
+        search = "/api/v1/search?mode=regex&query=zepp%7Czopp"
+        beside(server, "searches", lambda: [call(server, "GET", search) for _ in range(20)])
+    with common.running() as server:
+        memory(server)
+
+
+if __name__ == "__main__":
+    main()
