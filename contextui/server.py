@@ -1,8 +1,10 @@
 """Runs the one server that a home may have."""
 
 import errno
+import gc
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -133,6 +135,11 @@ def _load_application() -> uvicorn.Server:
     from sessions_app.services import worker
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
+    # A step gives up the interpreter at each query, and beside a busy thread would wait 5 ms for it.
+    sys.setswitchinterval(0.0005)
+    # Sessions are many small objects without cycles, and looking through them pauses a step.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
     worker.start()
     config = uvicorn.Config(
         application,

@@ -35,11 +35,17 @@ def names(text: str) -> list[str]:
 class Shown:
     """What the request holds already, so that it is said once."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self.names: set[str] = set()
         self.lines: set[str] = set()
+
+    def beside(self, texts: Iterable[str]) -> "Shown":
+        """A copy that holds these as well."""
+        shown = Shown()
+        shown.names, shown.lines = self.names.copy(), self.lines.copy()
         for text in texts:
-            self.add(text)
+            shown.add(text)
+        return shown
 
     def add(self, text: str) -> None:
         self.names.update(WORD.findall(text))

@@ -48,13 +48,13 @@ def _land_queue(state: State) -> float:
     return pending
 
 
-def _settle(state: State, *, uncached: Sequence[Node] = ()) -> None:
+def _settle(state: State, *, uncached: Sequence[Node] = (), layout: Layout | None = None) -> None:
     changes = [
         injection.settle(state, uncached=uncached),
         asides.settle_note(state, uncached=uncached),
     ]
     if any(changes):
-        state.refresh()
+        state.refresh(layout)
 
 
 def confirm(state: State) -> None:
@@ -96,17 +96,18 @@ def _apply(state: State, edits: Sequence[Edit]) -> None:
     state.session.edits.filter(node__in=undone).update(in_force=False)
     earlier = state.edits = [node for node in state.edits if node.id not in undone]
     layout = Layout(state.branch)
-    gauge = Gauge(layout, state.render(layout=layout))
+    unedited = state.render(layout=layout) if undone else state.view
+    gauge = Gauge(layout, unedited)
     queued = [edit for edit in edits if edit.status == Edit.Status.QUEUED]
     landed = [(edit, saved) for edit in queued if (saved := _write(state, edit, gauge))]
     state.edits = earlier + [state.log.nodes[edit.node or 0] for edit, _ in landed]
     starts = [layout.index[edit.items[0][0]] for edit, _ in landed]
     state.refresh(layout)
-    _settle(state, uncached=state.branch[min(starts) :] if starts else [])
+    _audit(state, landed, before=unedited.tokens)
+    _settle(state, uncached=state.branch[min(starts) :] if starts else [], layout=layout)
     if any(hasattr(edit, "window") for edit, _ in landed):
         state.opening = True
         asides.start_window(state)
-    _audit(state, landed, before=state.render(edits=earlier, layout=layout).tokens)
 
 
 class Gauge:
@@ -159,7 +160,7 @@ def _message(state: State, edit: Edit, items: Sequence[int]) -> Json:
 
 
 def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> None:
-    """Figures that run from the request without these edits down to the one that is sent."""
+    """Figures that run from the request without these edits down to the one with them."""
     for edit, saved in landed:
         after = state.view.tokens if edit is landed[-1][0] else before - saved
         edit.tokens_before, edit.tokens_after = map(state.meter.correct, (before, after))

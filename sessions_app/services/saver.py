@@ -78,12 +78,9 @@ def _exempt(state: State, steps: Sequence[Step]) -> set[int]:
     return {step.span.start for step in steps if any(is_exempt(e.call) for e in step.exchanges)}
 
 
-def _queue(
-    state: State, steps: Sequence[Step], chosen: set[int], *, before: Sequence[Node]
-) -> bool:
+def _queue(state: State, steps: Sequence[Step], chosen: set[int], *, before: list[Node]) -> bool:
     staying = [entry for step in steps if step.span.start not in chosen for entry in step.entries]
-    earlier = log.entries(state.session, _lookback(before))
-    shown = digest.Shown(entry.content.text for entry in earlier + staying)
+    shown = _shown(state, before).beside(entry.content.text for entry in staying)
     runs, planned = list(saver.runs(steps, chosen)), []
     for run, text in zip(runs, digest.of_runs(runs, shown), strict=True):
         entries = [entry for step in run for entry in step.entries]
@@ -93,6 +90,16 @@ def _queue(
     if planned:
         pieces.queue(state, planned, source=Edit.Source.SAVER, actor="saver", writer=Writer.EXTRACT)
     return bool(planned)
+
+
+def _shown(state: State, before: list[Node]) -> digest.Shown:
+    """From batch to batch the view's start only grows, so only its new part is read."""
+    known, shown = state.shown or ([], digest.Shown())
+    if before[: len(known)] != known:
+        known, shown = [], digest.Shown()
+    entries = log.entries(state.session, _lookback(before[len(known) :]))
+    state.shown = before, shown.beside(entry.content.text for entry in entries)
+    return state.shown[1]
 
 
 def _lookback(nodes: Sequence[Node]) -> list[Node]:

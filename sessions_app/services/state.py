@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from django.utils.translation import gettext as _
 
+from sessions_app.engine.digest import Shown
 from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
@@ -50,6 +51,7 @@ class State:
     tolerated: int = 0  # tokens past its trigger that the autopilot lets be
     triaged: int = 0  # the size of the request at the guard's last triage
     uses: dict[Node, Use] = field(default_factory=dict)  # the saver's notes on recent calls
+    shown: tuple[list[Node], Shown] | None = None  # and on the start of the view
     overflows: int = 0  # since the last reply
 
     @property

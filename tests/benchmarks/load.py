@@ -31,7 +31,7 @@ def many_agents(server):
 
 
 def beside(server, name, work):
-    agent, times = common.agent_of(server, name, common.history_of(100)), []
+    agent, times = common.agent_of(server, name.replace(" ", "-"), common.history_of(100)), []
     agent.step()
     with ThreadPoolExecutor(1) as pool:
         working = pool.submit(work)
