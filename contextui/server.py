@@ -135,7 +135,7 @@ def _load_application() -> uvicorn.Server:
     from sessions_app.services import worker
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
-    # A step gives up the interpreter at each query, and beside a busy thread would wait 5 ms for it.
+    # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.
     sys.setswitchinterval(0.0005)
     # Sessions are many small objects without cycles, and looking through them pauses a step.
     gc.freeze()

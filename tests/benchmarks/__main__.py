@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("steps", "adapters", "dsh", "interfaces", "load", "triage")
+NAMES = ("steps", "adapters", "dsh", "interfaces", "load", "triage", "dashboard")
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n", flush=True)

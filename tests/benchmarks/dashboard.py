@@ -1,4 +1,4 @@
-"""Times the dashboard in Chromium: `python -m tests.benchmarks.dashboard`.
+"""Times the dashboard in Chromium.
 
 One session has 50,000 messages, and 1,000 are listed. Each time ends once the frame is painted.
 """
@@ -6,17 +6,14 @@ One session has 50,000 messages, and 1,000 are listed. Each time ends once the f
 import random
 import shutil
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.benchmarks.before_step import new_turn, text, tool_step
+from tests.benchmarks.common import grow, running, text
 from tests.browser.conftest import OFFLINE
 from tests.dialects import CHAT
 from tests.harness import Agent, Person
-from tests.server import Server
 
 MESSAGES, SESSIONS, RUNS = 50_000, 1000, 9
 TARGETS = {"tab": 300, "jump": 150, "message": 100}
@@ -58,7 +55,7 @@ def fill(server):
     agent.ask("Go")
     Person(server.api).set(autopilot="manual")
     while len(agent.history) < MESSAGES:
-        (tool_step if len(agent.history) % 20 > 1 else new_turn)(agent.history)
+        grow(agent.history)
         if len(agent.history) % 100 == 0:
             agent.step()
     agent.step()
@@ -119,8 +116,7 @@ def measure(server, agent):
 
 
 def main():
-    random.seed(1)
-    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server:
+    with running() as server:
         measure(server, fill(server))
 
 
