@@ -1,6 +1,7 @@
 """Runs the one server that a home may have."""
 
 import errno
+import gc
 import os
 import socket
 import sys
@@ -152,6 +153,11 @@ def load_application() -> Any:
     from sessions_app.services import retention, worker
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
+    # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.
+    sys.setswitchinterval(0.0005)
+    # Sessions are many small objects without cycles, and looking through them pauses a step.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
     worker.start()
     retention.start()
     return application

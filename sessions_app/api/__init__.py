@@ -14,6 +14,8 @@ from . import (
     imports,
     injection,
     memory,
+    messages,
+    overview,
     pins,
     records,
     sessions,
@@ -36,6 +38,19 @@ api = NinjaAPI(
 )
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.
-for module in (hook, sessions, records, pins, folds, injection, memory, autopilot, button, imports):
+for module in (
+    hook,
+    sessions,
+    records,
+    pins,
+    folds,
+    injection,
+    memory,
+    autopilot,
+    overview,
+    button,
+    imports,
+    messages,
+):
     api.add_router("", module.router)
 api.add_router("", account.router)

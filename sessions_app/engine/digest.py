@@ -13,6 +13,8 @@ from .text import gist, quotable, redact
 WORD = re.compile(r"\w[\w-]{4,79}", re.ASCII)
 # An ordinary word is not worth listing: the model can spell it.
 IDENTIFIER = re.compile(r"[a-z][A-Z]|[\d_]|\w-\w")
+PATH_LINE = re.compile(r"^(?:[A-Z]:)?[/\\][^\s:]{8,200}\.\w{1,5}$", re.MULTILINE)
+MOST_PATHS = 40
 PARAGRAPH = re.compile(r"\n\s*\n")
 MOST_NAMES, REMARKS, OUTCOMES = 150, 3, 2
 CHUNK_LINES, TELLING_LINE = 8, 20
@@ -23,17 +25,27 @@ KEY = (
 
 
 def names(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(WORD.findall(text)) if IDENTIFIER.search(word)]
+    return [
+        word
+        for word in dict.fromkeys(WORD.findall(text))
+        if IDENTIFIER.search(word) and word[:2] != "0x"
+    ]
 
 
 class Shown:
     """What the request holds already, so that it is said once."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self.names: set[str] = set()
         self.lines: set[str] = set()
+
+    def beside(self, texts: Iterable[str]) -> "Shown":
+        """A copy that holds these as well."""
+        shown = Shown()
+        shown.names, shown.lines = self.names.copy(), self.lines.copy()
         for text in texts:
-            self.add(text)
+            shown.add(text)
+        return shown
 
     def add(self, text: str) -> None:
         self.names.update(WORD.findall(text))
@@ -50,6 +62,13 @@ class Shown:
             elif kept[-1:] != [GAP]:
                 kept.append(GAP)
         return "" if kept == [GAP] else "\n".join(kept)
+
+    def new_paths(self, text: str) -> list[str]:
+        """The files of a short listing. A long one is cheaper to ask for again."""
+        listed = PATH_LINE.findall(text)
+        new = [path for path in listed if path not in self.lines] * (len(listed) <= MOST_PATHS)
+        self.add("\n".join(new))
+        return list(map(redact, new))
 
     def new_names(self, text: str) -> list[str]:
         found = [name for name in names(text) if name not in self.names]
@@ -72,11 +91,13 @@ class Subject:
     """A file or command, and all that a run of steps did with it."""
 
     outcomes: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
         yield "  " + "; ".join(self.outcomes[-OUTCOMES:])
+        yield from (f"  {path}" for path in self.paths)
         if self.names:
             yield "  names: " + " ".join(self.names)
         if code := f"\n{GAP}\n".join(self.code):
@@ -102,9 +123,10 @@ def _lines(run: Sequence[Step], code: dict[int, list[str]], shown: Shown) -> Ite
         for exchange in step.exchanges:
             title, outcome = quotable(excerpts.subject(exchange.call)), _outcome(exchange)
             shown.add(f"{title}\n{outcome}")
-            subject = subjects.setdefault(title, Subject())
+            subject = subjects.setdefault(title or exchange.call.name, Subject())
             subject.outcomes.append(outcome)
             subject.code += code[id(exchange)]
+            subject.paths += shown.new_paths(exchange.result.text)
             subject.names += shown.new_names(_all_text(step, exchange))
     if KEY not in shown.lines:
         shown.add(KEY)
@@ -123,4 +145,4 @@ def _outcome(exchange: Exchange) -> str:
 
 def _all_text(step: Step, exchange: Exchange) -> str:
     given = (text for _, text in excerpts.fields(exchange.call))
-    return "\n".join([step.words, *given, exchange.result.text])
+    return "\n".join([step.words, *given, extract.output(exchange.result)])

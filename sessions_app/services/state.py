@@ -10,9 +10,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from sessions_app.engine.digest import Shown
 from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
+from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.saver import Use
 from sessions_app.engine.splices import Splice, diff
@@ -53,8 +55,17 @@ class State:
     tolerated: int = 0  # tokens past its trigger that the autopilot lets be
     triaged: int = 0  # the size of the request at the guard's last triage
     uses: dict[Node, Use] = field(default_factory=dict)  # the saver's notes on recent calls
+    shown: tuple[list[Node], Shown] | None = None  # and on the start of the view
     overflows: int = 0  # since the last reply
     renders: int = 0  # moves whenever the view does more than grow
+    totals: dict[type, Any] = field(default_factory=dict)  # running ones, that readers keep
+    _outline: Outline = field(default_factory=Outline)
+
+    @property
+    def outline(self) -> Outline:
+        """Made for those who read, so that no step pays for it."""
+        self._outline = self._outline.following(self.view.nodes)
+        return self._outline
 
     @property
     def memo(self) -> dict[str, int]:
@@ -263,7 +274,8 @@ def snapshot(session: Session) -> State:
     """A copy to read at leisure, for work that the agent's next step must not wait for."""
     with opened(session) as state:
         view = replace(state.view, nodes=state.view.nodes.copy())
-        return replace(state, session=copy(state.session), branch=state.branch.copy(), view=view)
+        session, branch = copy(state.session), state.branch.copy()
+        return replace(state, session=session, branch=branch, view=view, _outline=Outline())
 
 
 @contextmanager

@@ -10,8 +10,11 @@ from . import (
     folds,
     imports,
     injection,
+    language,
     memory,
+    messages,
     notes,
+    overview,
     pins,
     record_files,
     records,
@@ -29,6 +32,14 @@ account_patterns = [
     path("sign-out/", account.sign_out, name="sign-out"),
 ]
 
+overview_patterns = [
+    path("", overview.tab, name="overview"),
+    path("chart.json", overview.chart, name="request-chart"),
+    path("newest/", overview.newest, name="newest-request"),
+    path("suggestion/", overview.suggestion, name="suggestion"),
+    path("message/<int:item>/", overview.message, name="past-message"),
+]
+
 record_patterns = [
     path("", records.tab, name="records"),
     path("new/", records.create, name="create-record"),
@@ -39,7 +50,19 @@ record_patterns = [
     path("<int:record_id>/edit/", records.edit, name="edit-record"),
     path("<int:record_id>/move/", records.move, name="move-record"),
     path("<int:record_id>/delete/", records.delete, name="delete-record"),
+    path("<int:record_id>/restore/", records.restore, name="restore-record"),
     path("<int:record_id>/pin/", pins.pin, name="pin"),
+]
+
+message_patterns = [
+    path("", messages.message, name="message"),
+    path("<int:item>.json", messages.raw, name="raw-message"),
+    path("<int:item>/", messages.show, name="show-message"),
+    path("<int:item>/parts/", messages.parts, name="message-parts"),
+    path("<int:item>/parts/<int:index>/", messages.more_text, name="more-text"),
+    path("<int:item>/trim/", messages.trim, name="trim-message"),
+    path("<int:item>/protect/", messages.protect, name="protect-message"),
+    path("<int:item>/record/", messages.record, name="record-message"),
 ]
 
 fold_patterns = [
@@ -84,15 +107,13 @@ memory_patterns = [
 ]
 
 session_patterns: list[URLPattern | URLResolver] = [
-    path("", records.tab, name="session"),
+    path("", overview.tab, name="session"),
+    path("overview/", include(overview_patterns)),
     path("delete/", sessions.delete, name="delete-session"),
     path("records/", include(record_patterns)),
     path("conversation/", conversation.tab, name="conversation"),
-    path("message/", conversation.message, name="message"),
-    path("message/<int:item>.json", conversation.raw, name="raw-message"),
-    path("message/<int:item>/", conversation.show, name="show-message"),
-    path("message/<int:item>/parts/", conversation.parts, name="message-parts"),
-    path("message/<int:item>/parts/<int:index>/", conversation.more_text, name="more-text"),
+    path("conversation/rows/", conversation.rows, name="rows"),
+    path("message/", include(message_patterns)),
     path("folds/", include(fold_patterns)),
     path("autopilot/", include(autopilot_patterns)),
     path("export/", include(export_patterns)),
@@ -114,6 +135,7 @@ urlpatterns = [
     path("import/", imports.page, name="import"),
     path("import/file/", imports.bring, name="import-file"),
     path("demo/", demo.start, name="start-demo"),
+    path("language/", language.choose, name="choose-language"),
     path("pins/", pins.listing, name="pins"),
     path("pins/<int:record_id>/unpin/", pins.unpin, name="unpin"),
     path("pins/<int:record_id>/limit/", pins.limit, name="limit-pin"),

@@ -30,7 +30,10 @@ async function fetchAndMorph() {
   stale = false;
   const began = epoch;
   const url = new URL(location);
-  document.dispatchEvent(new CustomEvent("page:fetching", { detail: { url } }));
+  // A listener may put more urgent work first, which would otherwise compete for the server.
+  const first = [];
+  document.dispatchEvent(new CustomEvent("page:fetching", { detail: { url, first } }));
+  await Promise.all(first);
   const fresh = await fetchPage(url);
   if (epoch !== began) stale = true;
   else if (fresh) show(fresh);
@@ -72,15 +75,26 @@ export function hold() {
 /** Refresh after a change of our own, which an answer already on its way would not show. */
 export function refreshNow() {
   epoch += 1;
-  refresh();
+  return refresh();
 }
 
-/** Write view state into the address, so that a refresh or a reload keeps it. */
-export function setParams(params) {
+/** This page's address with these parameters; an empty one is left out. */
+export function withParams(params) {
   const url = new URL(location);
   for (const [name, value] of Object.entries(params)) {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
   }
-  history.replaceState(null, "", url);
+  return url;
+}
+
+/** Write view state into the address, so that a refresh or a reload keeps it. */
+export function setParams(params) {
+  history.replaceState(null, "", withParams(params));
+}
+
+/** Show another view of this page, which Back leaves again. */
+export function visit(url) {
+  history.pushState(null, "", url);
+  refreshNow();
 }
