@@ -42,6 +42,7 @@ def fill(server):
     agent.ask("Go on")
     person("POST", "/windows")
     agent.work()
+    person("PUT", f"/messages/{person.rows[-1]['id']}/protection", {"protected": True})
     _leave_a_summary_waiting(server, reach)
     headers = {"Authorization": f"Bearer {server.token}"}
     assert server.request("POST", "/api/v1/imports", saved(SAMPLES["codex"]), headers).status == 200

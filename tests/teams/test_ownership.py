@@ -38,6 +38,8 @@ def work(member, key, word, monkeypatch):
     agent.ask(f"More on {word}")
     person("POST", "/windows", {})
     agent.work()
+    newest = person.rows[-1]["id"]
+    person("PUT", f"/messages/{newest}/protection", {"protected": True})
     window = Window.objects.filter(session__owner=member.user).get()
     turn = window.session.records.exclude(turn=None).first()
     job = turn.jobs.create(session=turn.session, lent=True, max_tokens=1, timeout_ms=1)
@@ -52,7 +54,14 @@ def hers(alice, monkeypatch):
 
 def addresses(key, ids):
     """A URL with a new kind of parameter fails here, until it is given a value."""
-    within = {"item": [2], "index": [0], "revision": [1], "path": ["plan.md"], "name": tools.TOOLS}
+    within = {
+        "item": [2],
+        "index": [0],
+        "number": [1],
+        "revision": [1],
+        "path": ["plan.md"],
+        "name": tools.TOOLS,
+    }
     values = within | {"key": [key]} | {name: [value] for name, value in ids.items()}
     routes = extract_views_from_urlpatterns(get_resolver().url_patterns)
     for route in sorted({simplify_regex(route[1]) for route in routes}):
