@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from . import tokens
@@ -50,12 +51,21 @@ DETAILS = (
 LAST_RESORT = Detail(conclusion=120, remark=0, calls=0, quoted=1000)
 
 
-@dataclass(slots=True)
+@dataclass
 class Call:
     item: int
     part: Part
     result: Part | None = None
     result_item: int = 0
+
+    # Each level of detail that is tried asks for these again.
+    @cached_property
+    def line(self) -> str:
+        return _call_line(self)
+
+    @cached_property
+    def failed(self) -> bool:
+        return bool(self.result and failure(self.result))
 
 
 @dataclass(slots=True)
@@ -133,7 +143,7 @@ def _turn_lines(turn: Turn, detail: Detail) -> Iterator[str]:
         if isinstance(event, Entry):
             yield from _said(event, detail, concludes=event is turn.conclusion)
         elif id(event) not in unlisted:
-            yield _call_line(event)
+            yield event.line
         elif event is counted[0]:
             yield from _counted_lines(counted)
 
@@ -165,8 +175,8 @@ def _call_line(call: Call) -> str:
 
 def _counted_lines(calls: Sequence[Call]) -> Iterator[str]:
     yield f"- {_tally(calls)} (#{calls[0].item}-#{calls[-1].result_item or calls[-1].item})"
-    failures = [call for call in calls if call.result and failure(call.result)]
-    yield from map(_call_line, failures[-2:])
+    failures = [call for call in calls if call.failed]
+    yield from (call.line for call in failures[-2:])
 
 
 def _tally(calls: Sequence[Call]) -> str:

@@ -1,4 +1,6 @@
-"""`before_step` through the real client and server, under each autopilot."""
+"""`before_step` through the real client and server, under each autopilot. Arguments: sizes."""
+
+import sys
 
 from tests.benchmarks import common
 from tests.benchmarks.common import p50, p99, row, timed
@@ -32,7 +34,7 @@ def measure(name, history):
 
 if __name__ == "__main__":
     row("autopilot", "messages", "p50", "p99", "first sync", "server restarted", "agent restarted")
-    for size in common.SIZES:
+    for size in map(int, sys.argv[1:]) if sys.argv[1:] else common.SIZES:
         history = common.history_of(size)
         for name in CASES:
             measure(name, history)

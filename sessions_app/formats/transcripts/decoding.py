@@ -17,8 +17,9 @@ LARGEST_FILE = 256 * 2**20
 MOST_LINES = 5_000_000
 GZIP_HEADER = b"\x1f\x8b"
 CLOSING = {b"{": b"}", b"[": b"]"}
-# NaN is not JSON, and no browser or provider would take it back.
-_parse = json.JSONDecoder(parse_constant=lambda _: None).decode
+# NaN is not JSON, and no browser or provider would take it back. The hook that does nothing
+# lets other threads run, where one long document would otherwise hold up every agent.
+_parse = json.JSONDecoder(parse_constant=lambda _: None, object_hook=lambda value: value).decode
 
 
 def may_be_transcript(start: bytes) -> bool:
