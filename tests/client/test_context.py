@@ -26,6 +26,28 @@ def test_any_history_is_described_exactly_in_terms_of_the_last(old, new):
     assert mirror.history == mirror.request == new
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda message: message.update(content="Edited"),
+        lambda message: message.update(name="added"),
+        lambda message: message.pop("reasoning_content"),
+        lambda message: message["tool_calls"][0]["function"].update(name="other"),
+        lambda message: message["tool_calls"].append({}),
+    ],
+)
+def test_an_edit_in_place_is_noticed_however_long_the_message_has_been_known(change):
+    mirror, history = Mirror(), CHAT.user("Go") + CHAT.calls("a")
+    mirror.accept(Delta(None, history), [])
+    for _ in range(4):
+        history += CHAT.user("More")
+        delta = mirror.compare(history)
+        assert delta.appended == CHAT.user("More")
+        mirror.accept(delta, None)
+    change(history[1])
+    assert mirror.compare(history).appended is None
+
+
 def test_an_edit_deep_in_a_long_history_is_found_before_the_request_goes_out(agent, person, wire):
     for number in range(600):
         agent.history += CHAT.user(f"Request {number}") + CHAT.answer(OUTPUT[:200])

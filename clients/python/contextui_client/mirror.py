@@ -5,6 +5,8 @@ from itertools import compress, count, islice
 from operator import ne
 from typing import Any, NamedTuple
 
+from .witness import Witness
+
 LOOKAHEAD = 32
 
 
@@ -58,6 +60,7 @@ class Mirror:
         self.history: list[Any] = []  # as the harness last gave it
         self.request: list[Any] = []  # the same, with the splices applied
         self.splices: list[Splice] = []
+        self._witness = Witness()
         self._lent: list[Splice] = []  # the copies that the harness gets, and may write on
 
     @property
@@ -75,14 +78,7 @@ class Mirror:
         return None
 
     def holds(self, presumed: Delta, messages: list[Any]) -> bool:
-        base = self.bases[presumed.base or ""]
-        # Borrowing the new messages spares copying the old ones into a slice.
-        size = len(base)
-        base += messages[size:]
-        try:
-            return messages == base
-        finally:
-            del base[size:]
+        return self._witness.starts_with(messages, self.bases[presumed.base or ""])
 
     def compare(self, messages: list[Any]) -> Delta:
         presumed = self.presume(messages)

@@ -1,0 +1,57 @@
+"""A quicker proof that old messages have not been edited in place."""
+
+from collections.abc import Iterator
+from gc import get_referents
+from typing import Any
+
+
+class Witness:
+    """Remembers messages that equalled their copies, and the values in each of their dicts and
+    lists. Listing those again reads half the memory that `==` does, and memory is the cost.
+
+    It lists no keys, so it would miss a key that is renamed and keeps its value and place.
+    """
+
+    def __init__(self) -> None:
+        self._first: Any = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self._messages: list[Any] = []
+        self._copies: list[Any] = []
+        self._containers: list[Any] = []
+        self._values: list[Any] = []
+
+    def starts_with(self, messages: list[Any], copies: list[Any]) -> bool:
+        # A harness that builds its messages anew at each step has nothing to remember.
+        first = messages[0] if messages else None
+        same_objects, self._first = first is self._first, first
+        if not (same_objects and self._is_intact(messages, copies)):
+            self._forget()
+        rest = slice(len(self._messages), len(copies))
+        if messages[rest] != copies[rest]:
+            return False
+        if same_objects:
+            self._remember(messages[rest], copies[rest])
+        return True
+
+    def _is_intact(self, messages: list[Any], copies: list[Any]) -> bool:
+        known = len(self._messages)
+        same_lists = messages[:known] == self._messages and copies[:known] == self._copies
+        return same_lists and get_referents(*self._containers) == self._values
+
+    def _remember(self, messages: list[Any], copies: list[Any]) -> None:
+        # One that is its own copy is not watched: it is sealed, an SDK's object, or holds itself.
+        watched = [m for m, copy in zip(messages, copies, strict=True) if m is not copy]
+        containers = list(_containers(watched))
+        self._messages += messages
+        self._copies += copies
+        self._containers += containers
+        self._values += get_referents(*containers)
+
+
+def _containers(values: list[Any]) -> Iterator[Any]:
+    while values:
+        level = [value for value in values if isinstance(value, dict | list)]
+        yield from level
+        values = [v for c in level for v in (c.values() if isinstance(c, dict) else c)]
