@@ -199,7 +199,7 @@ def main():
     var_child_runnable_config.set({"configurable": {}})  # as inside a graph
     row("hook", "messages", "p50", "× plain", "first sync", "reloaded")
     kinds = Plain, LangChain, AsyncLangChain, OpenAIAgents, PydanticAI, TrimMessages, ContextEditing
-    for size in common.SIZES:
+    for size in common.sizes():
         with common.running() as server:
             os.environ |= {"CONTEXTUI_HOME": str(server.home), "LANGSMITH_TRACING": "false"}
             asyncio.run(measure(server, [kind(size) for kind in kinds], size))

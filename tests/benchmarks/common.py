@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -14,6 +15,11 @@ from tests.server import Server
 SIZES = (100, 10_000, 100_000)
 WORDS = ["parse", "retry", "缓存", "socket", "(self, key):", "return", "\n   ", "Error", "42"]
 random.seed(1)
+
+
+def sizes():
+    """Those on the command line, or all."""
+    return [int(size) for size in sys.argv[1:]] or SIZES
 
 
 def text(words):

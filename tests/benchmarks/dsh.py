@@ -33,5 +33,5 @@ def measure(size, folder):
 if __name__ == "__main__":
     row("messages", "p50", "first sync")
     with tempfile.TemporaryDirectory() as scratch:
-        for size in common.SIZES:
+        for size in common.sizes():
             measure(size, Path(scratch) / str(size))

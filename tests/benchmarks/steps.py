@@ -1,6 +1,4 @@
-"""`before_step` through the real client and server, under each autopilot. Arguments: sizes."""
-
-import sys
+"""`before_step` through the real client and server, under each autopilot."""
 
 from tests.benchmarks import common
 from tests.benchmarks.common import p50, p99, row, timed
@@ -34,7 +32,7 @@ def measure(name, history):
 
 if __name__ == "__main__":
     row("autopilot", "messages", "p50", "p99", "first sync", "server restarted", "agent restarted")
-    for size in map(int, sys.argv[1:]) if sys.argv[1:] else common.SIZES:
+    for size in common.sizes():
         history = common.history_of(size)
         for name in CASES:
             measure(name, history)
