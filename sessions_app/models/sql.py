@@ -23,6 +23,11 @@ def _adapt(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, dict | list) else value
 
 
+def adapted(row: Mapping[str, Any]) -> dict[str, Any]:
+    """For many rows, so that converting them need not hold the lock that inserting does."""
+    return {name: _adapt(value) for name, value in row.items()}
+
+
 def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None:
     if not rows:
         return

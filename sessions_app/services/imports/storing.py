@@ -126,7 +126,7 @@ def _finish(state: State, timeline: Timeline) -> None:
     session = state.session
     shared = {"session_id": session.pk} | {name: getattr(session, name) for name in PREAMBLE}
     steps = [
-        step | shared | {"revision": revision}
+        sql.adapted(step | shared | {"revision": revision})
         for revision, step in enumerate(timeline.steps, session.revision + 1)
     ]
     session.revision += len(steps)
