@@ -59,7 +59,7 @@ def source_read(call: Part) -> str | None:
 def written(call: Part) -> Iterator[str]:
     """Scripts, and the new text of an edit without the text that it replaced."""
     for key, text in fields(call):
-        if "\n" not in text or key.lower().startswith("old"):
+        if key.lower().startswith("old") or not ("\n" in text or key.lower().startswith("new")):
             continue
         _, *patches = PATCHED.split(text)
         for patch in patches[1::2]:

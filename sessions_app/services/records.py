@@ -166,7 +166,8 @@ def restore(session: Session, record_id: int) -> Record:
     """Bring back a record that was just deleted, with its id, rank, range and pin."""
     with states.opened(session), db.writing():
         deleted = cache.get(_bin(session.pk, record_id))
-        if deleted is None:
+        # The cache is not rolled back with a deletion that failed.
+        if deleted is None or session.records.filter(pk=record_id).exists():
             raise NotFoundError(_("Record {id} can no longer be restored.").format(id=record_id))
         record = Record.objects.create(**deleted.fields | {"summarizing": False})
         if deleted.pin:

@@ -65,6 +65,13 @@ def test_a_digest_keeps_paths_written_code_names_and_errors_but_no_secret(agent)
     assert KEY[8:] not in agent.text
 
 
+def test_a_digest_keeps_a_one_line_edit(agent):
+    agent.ask("Go")
+    agent.work("ok", tool="edit", path="a.py", new_string="start = start.astimezone(zone)")
+    run(agent, 25)
+    assert "\nstart = start.astimezone(zone)\n" in agent.summaries[0]
+
+
 def test_a_file_that_is_being_edited_stays_whole(agent):
     agent.ask("Go")
     agent.work(f"the source\n{OUTPUT}", path="src/http.py")
