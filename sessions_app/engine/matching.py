@@ -63,7 +63,7 @@ class Matcher:
         return None
 
     def _take(self, node: Node) -> bool:
-        items = node.covers or [node.id]
+        items = node.items
         if node.kind is Kind.INJECTION:
             return True
         if any(i in self.taken or (i in self.live and i not in self.released) for i in items):

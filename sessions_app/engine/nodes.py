@@ -32,8 +32,12 @@ class Node:
         return abs(self.id)
 
     @property
+    def items(self) -> Sequence[int]:
+        """The items that it is, or stands in for."""
+        return self.covers or [self.id]
+
+    @property
     def first_item(self) -> int:
-        """The first of the items that it is, or stands in for."""
         return self.covers[0] if self.covers else self.id
 
     @property

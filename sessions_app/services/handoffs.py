@@ -116,7 +116,8 @@ def _job(state: State, found: Plan) -> Job:
     settings = state.settings
     limit = settings.limit(state.session) or settings.handoff_input_chars
     entries = [entry for piece in found.pieces for entry in piece.entries]
-    request = _requests(state, state.branch, most=1)
+    asked = [node for node in state.branch if node.kind is Kind.PERSON]
+    request = log.entries(state.session, asked[-1:])
     prompt = prompts.for_handoff(
         entries + request, max_chars=min(settings.handoff_input_chars, limit * 2)
     )
@@ -160,12 +161,6 @@ def _chronicle(state: State, entries: list[Entry]) -> str:
         extract.of_range(own, most_tokens=budget),
         window=state.session.window_number,
     )
-
-
-def _requests(state: State, nodes: Sequence[Node], *, most: int) -> list[Entry]:
-    """The last of the person's requests among these."""
-    asked = [node for node in nodes if node.kind is Kind.PERSON]
-    return log.entries(state.session, asked[-most:])
 
 
 def _may_plan(node: Node) -> bool:

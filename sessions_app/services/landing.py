@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from itertools import accumulate
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from sessions_app.engine import extract, tokens
@@ -57,8 +57,13 @@ def _settle(state: State, *, uncached: Sequence[Node] = (), layout: Layout | Non
         state.refresh(layout)
 
 
+def _handed(state: State) -> QuerySet[Edit]:
+    """The edits that wait for the harness's word."""
+    return state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+
+
 def confirm(state: State) -> None:
-    handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+    handed = _handed(state)
     handed.update(status=Edit.Status.DONE, finished=timezone.now())
     windows.confirm(state)
     state.unconfirmed = state.opening = False
@@ -66,7 +71,7 @@ def confirm(state: State) -> None:
 
 def reject(state: State, reason: str) -> None:
     """The harness could not apply the edits that it was handed."""
-    handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+    handed = _handed(state)
     nodes = set(handed.values_list("node", flat=True))
     handed.update(status=Edit.Status.FAILED, in_force=False, reason=reason, finished=timezone.now())
     state.edits = [node for node in state.edits if node.id not in nodes]
@@ -173,7 +178,7 @@ def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> 
 def _restate_figures(state: State) -> None:
     """Each group's figures end at the request that goes out. Other groups and notices have changed
     it since the group landed, and after a lost answer it is a later one."""
-    handed = state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
+    handed = _handed(state)
     for group, after in dict(handed.values_list("group", "tokens_after")).items():
         if shift := state.tokens - (after or 0):
             handed.filter(group=group).update(

@@ -63,7 +63,7 @@ def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece
         texts = planned[node]
         message = form.shorten(body, texts) if texts else form.without_reasoning(body) or body
         span, shorter = range(positions[node], positions[node] + 1), form.read(message)
-        piece = Piece(span, list(node.covers or [node.id]), [Entry(node, form.read(body))])
+        piece = Piece(span, list(node.items), [Entry(node, form.read(body))])
         piece.summary, piece.message = shorter.text, message
         piece.message_tokens = tokens.of_message(shorter.parts)
         pieces.append(piece)

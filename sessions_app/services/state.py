@@ -102,7 +102,7 @@ class State:
         nodes = self.view.nodes
         for position in reversed(range(len(nodes))):
             node = nodes[position]
-            if node.kind is Kind.INJECTION or self.session.handed in (node.covers or [node.id]):
+            if node.kind is Kind.INJECTION or self.session.handed in node.items:
                 return nodes[: position + 1]
         return []
 
