@@ -35,12 +35,14 @@ class Step:
 
 def of(entries: Sequence[Entry], *, offset: int = 0) -> list[Step]:
     """`offset` is the position of the first entry in its view."""
-    steps = []
-    for span in pairing.steps([entry.node for entry in entries]):
-        own = entries[span.start : span.stop]
-        start = span.start + offset
-        steps.append(Step(range(start, start + len(own)), own, _paired(own, start)))
-    return steps
+    spans = pairing.steps([entry.node for entry in entries])
+    return [
+        step(range(s.start + offset, s.stop + offset), entries[s.start : s.stop]) for s in spans
+    ]
+
+
+def step(span: range, entries: Sequence[Entry]) -> Step:
+    return Step(span, entries, _paired(entries, span.start))
 
 
 def _paired(entries: Sequence[Entry], start: int) -> list[Exchange]:

@@ -1,7 +1,9 @@
 """What the engine keeps in memory about a message: enough to plan with, and none of its text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 from .parts import Content, Kind
 
@@ -83,5 +85,28 @@ def pack(numbers: Iterable[int]) -> Runs:
     return runs
 
 
-def unpack(runs: Runs) -> list[int]:
-    return [number for first, last in runs for number in range(first, last + 1)]
+class Packed(Sequence[int]):
+    """Ids that stay in their runs. Each handoff covers all that came before it, so as lists
+    their ids would grow with the square of the session."""
+
+    __slots__ = ("_length", "_runs")
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._length = sum(last - first + 1 for first, last in runs)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[int]:
+        return chain.from_iterable(range(first, last + 1) for first, last in self._runs)
+
+    def __contains__(self, item: Any) -> bool:
+        return any(first <= item <= last for first, last in self._runs)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._runs[at][at] if at in (0, -1) else list(self)[at]
+
+
+def unpack(runs: Runs) -> Sequence[int]:
+    return range(runs[0][0], runs[0][1] + 1) if len(runs) == 1 else Packed(runs)

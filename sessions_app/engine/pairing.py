@@ -1,33 +1,42 @@
 """Where a list of messages may be cut: never between a call and its results."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from .nodes import Node
 from .parts import Kind
 
 
-def cuts(nodes: Sequence[Node]) -> list[bool]:
-    """For each gap, both ends included, whether one step ends there and the next begins."""
-    allowed = [True] * (len(nodes) + 1)
-    waiting: defaultdict[str, list[int]] = defaultdict(list)
-    for index, node in enumerate(nodes):
-        if index and (node.results or (node.joins and nodes[index - 1].joins)):
-            allowed[index] = False
-        for call_id in node.results:
-            # Ids get reused, so a result answers the nearest open call.
-            if waiting[call_id]:
-                call = waiting[call_id].pop()
-                allowed[call + 1 : index] = [False] * (index - call - 1)
-        for call_id in node.calls:
-            waiting[call_id].append(index)
-    return allowed
+@dataclass(slots=True)
+class Cuts:
+    """For each gap of a growing list, both ends included, whether one step ends there and the
+    next begins."""
+
+    allowed: list[bool] = field(default_factory=lambda: [True])
+    _waiting: dict[str, list[int]] = field(default_factory=dict)  # by id, where the open calls are
+
+    def follow(self, nodes: Sequence[Node]) -> list[bool]:
+        allowed, waiting, start = self.allowed, self._waiting, len(self.allowed) - 1
+        allowed += [True] * (len(nodes) - start)
+        for index, node in enumerate(nodes[start:], start):
+            if index and (node.results or (node.joins and nodes[index - 1].joins)):
+                allowed[index] = False
+            for call_id in node.results:
+                # Ids get reused, so a result answers the nearest open call.
+                if calls := waiting.pop(call_id, None):
+                    if between := index - calls.pop() - 1:
+                        allowed[index - between : index] = [False] * between
+                    if calls:
+                        waiting[call_id] = calls
+            for call_id in node.calls:
+                waiting.setdefault(call_id, []).append(index)
+        return allowed
 
 
 def steps(nodes: Sequence[Node]) -> Iterator[range]:
     """The positions of each whole step, in order."""
     start = 0
-    for stop, allowed in enumerate(cuts(nodes)):
+    for stop, allowed in enumerate(Cuts().follow(nodes)):
         if allowed and stop:
             yield range(start, stop)
             start = stop
@@ -35,7 +44,7 @@ def steps(nodes: Sequence[Node]) -> Iterator[range]:
 
 def snap(nodes: Sequence[Node], wanted: range) -> range:
     """Widen a range to whole steps."""
-    allowed = cuts(nodes)
+    allowed = Cuts().follow(nodes)
     start, stop = wanted.start, wanted.stop
     while not allowed[start]:
         start -= 1

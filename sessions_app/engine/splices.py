@@ -1,6 +1,8 @@
 """The difference between two lists of nodes, as ranges to replace."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import Any, NamedTuple
 
 from .nodes import Node, ids, pack, total_tokens
@@ -12,12 +14,17 @@ class Splice(NamedTuple):
     nodes: list[Node]
 
 
-def diff(old: Sequence[Node], new: Iterable[Node]) -> list[Splice]:
-    """Splices in list order, with positions in `old`."""
-    index = {node: position for position, node in enumerate(old)}
+def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many entries two lists begin with alike."""
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+
+
+def diff(old: Sequence[Node], new: Iterable[Node], *, start: int = 0) -> list[Splice]:
+    """The splices that turn `old`, from `start` on, into `new`: in order, by position in `old`."""
+    index = dict(zip(old[start:], count(start), strict=False))
     splices: list[Splice] = []
     inserted: list[Node] = []
-    done = 0
+    done = start
     for node in new:
         position = index.get(node, -1)
         if position < done:
@@ -32,11 +39,23 @@ def diff(old: Sequence[Node], new: Iterable[Node]) -> list[Splice]:
     return splices
 
 
+def rediff(
+    old: Sequence[Node], new: Sequence[Node], *, was: Sequence[Node], splices: list[Splice]
+) -> list[Splice]:
+    """The same as `diff`, at the cost of what has changed since `splices` led to `was`."""
+    same, kept = shared_start(was, new), len(splices)
+    shift = len(old) - len(was)  # between the two lists' positions, after the kept splices
+    while kept and splices[kept - 1].stop - shift >= same:
+        kept -= 1
+        start, stop, inserted = splices[kept]
+        shift -= stop - start - len(inserted)
+        same = min(same, start - shift)
+    return splices[:kept] + diff(old, new[same:], start=same + shift)
+
+
 def cache_cost(sent: Sequence[Node], new: Sequence[Node]) -> int:
     """Tokens that were cached and will be billed afresh: all that stay after the first change."""
-    same = next((i for i, (a, b) in enumerate(zip(sent, new, strict=False)) if a is not b), None)
-    if same is None:
-        return 0
+    same = shared_start(sent, new)
     cached = {node.item for node in sent[same:]}
     return total_tokens(node for node in new[same:] if node.item in cached)
 
@@ -51,5 +70,7 @@ class Mark:
         if now is self.nodes:
             splices = [Splice(self.length, self.length, now[self.length :])]
         else:
-            splices = diff(self.nodes[: self.length], now)
+            was = self.nodes[: self.length]
+            same = shared_start(was, now)
+            splices = diff(was, now[same:], start=same)
         return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]

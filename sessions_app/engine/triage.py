@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from wcmatch import glob
 
-from . import exchanges, tasks, tokens
+from . import exchanges, pairing, tasks, tokens
 from .excerpts import PATH_KEYS
 from .exchanges import NO_RESULT, Exchange, Step
 from .extract import heading
@@ -22,6 +23,7 @@ FAILURE = re.compile(r"\s*(?:<tool_use_error>|(?:\w*Error|error|fatal):|Tracebac
 BAD_EXIT = re.compile(r"(?:xit code:? |xited with code |<returncode>)-?[1-9]")
 VOLATILE = re.compile(r"^(?:Chunk ID|Wall time): .*\n", re.MULTILINE)
 HEADER_CHARS = 400
+STUB_TOKENS = 25
 
 
 class Screener(StrEnum):
@@ -74,12 +76,19 @@ class Screened:
 
 
 def screen(
-    entries: Sequence[Entry], rules: Rules, *, spared: Collection[int] = ()
+    view: Sequence[Node],
+    read: Callable[[list[Node]], Iterable[Entry]],
+    rules: Rules,
+    *,
+    spared: Collection[int] = (),
 ) -> list[Finding]:
-    """In view order. Each finding saves tokens."""
+    """In view order. Each finding saves tokens. Steps that can hold none are not `read`."""
     is_exempt, later = exemption(tools=rules.exempt_tools, paths=rules.exempt_paths), Later()
+    aged = list(_open_steps(view, rules.steps_per_turn))
+    entries = iter(read([view[at] for span, _age in aged for at in span]))
     findings: list[Finding] = []
-    for step, age in _aged(exchanges.of(entries), rules.steps_per_turn):
+    for span, age in aged:
+        step = exchanges.step(span, [next(entries) for _ in span])
         calls = [
             Screened(exchange, later.repeat_of(exchange), _is_old_failure(exchange, age, rules))
             for exchange in step.exchanges
@@ -104,13 +113,25 @@ def _screen_step(step: Step, calls: list[Screened], age: int, rules: Rules) -> l
     return found
 
 
-def _aged(steps: Sequence[Step], steps_per_turn: int) -> Iterator[tuple[Step, int]]:
-    """Newest first."""
+def _open_steps(view: Sequence[Node], steps_per_turn: int) -> Iterator[tuple[range, int]]:
+    """The steps with reasoning to drop or a result that is more than a stub, newest first, and
+    the age of each."""
+    left = [
+        at for at, node in enumerate(view) if node.bare or (node.results and not _is_stub(node))
+    ]
     turns = replies = 0
-    for step in reversed(steps):
-        yield step, max(turns, replies // steps_per_turn)
-        replies += step.entries[0].node.kind is Kind.ASSISTANT
-        turns += step.entries[-1].node.kind is Kind.PERSON
+    for span in reversed(list(pairing.steps(view))):
+        if not left:
+            return
+        if left[-1] >= span.start:
+            yield span, max(turns, replies // steps_per_turn)
+            del left[bisect_left(left, span.start) :]
+        replies += view[span.start].kind is Kind.ASSISTANT
+        turns += view[span.stop - 1].kind is Kind.PERSON
+
+
+def _is_stub(node: Node) -> bool:
+    return bool(node.covers) and node.tokens <= STUB_TOKENS * len(node.results)
 
 
 def exemption(*, tools: Collection[str], paths: Sequence[str]) -> Callable[[Part], bool]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sessions_app.engine import budget, tasks
 from sessions_app.engine.budget import Budget
 from sessions_app.engine.injection import Block, Line
-from sessions_app.engine.nodes import Node, total_tokens
+from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import quotable, storable
 from sessions_app.models import Injection
@@ -17,7 +17,7 @@ NOTE_HEADER = "[Your working notes, not a new request]"
 ADVICE = "Save what you will need with update_notes now."
 
 
-def settle_note(state: State, *, uncached: Sequence[Node] = ()) -> bool:
+def settle_note(state: State, *, uncached: int | None = None) -> bool:
     """See that the working note is in the view. Returns whether that changed it."""
     text = notes.text_of(state.session, notes.WORKING) if state.settings.enabled else ""
     placed = [block for block in state.asides if block.lines[0].source == "note"]
@@ -26,8 +26,8 @@ def settle_note(state: State, *, uncached: Sequence[Node] = ()) -> bool:
         return False
     if text and _in_its_own_call(state, text):
         # An outdated copy stays until a landing edit has cost the cache from there anyway.
-        anchors = {node.id for node in uncached}
-        return _replace(state, [block for block in placed if block.anchor in anchors], [])
+        free = [block for block in placed if injection.is_uncached(state, block, uncached)]
+        return _replace(state, free, [])
     new = _block(state, "note", text, _note_message(state, text), rewrites=True) if text else []
     state.check_injection |= bool(text and not new)
     return _replace(state, placed, new)
@@ -63,8 +63,8 @@ def _opening(state: State) -> int:
 
 def start_window(state: State) -> None:
     """A handoff has landed: the last window's notices go, and the count starts again."""
-    _replace(state, [block for block in state.asides if block.is_notice], [])
-    state.refresh()
+    if _replace(state, [block for block in state.asides if block.is_notice], []):
+        state.refresh()
     state.session.baseline, state.session.noticed = state.view.tokens, 0
 
 

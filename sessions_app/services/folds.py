@@ -212,14 +212,14 @@ def _refuse_inner(state: State, group: Sequence[Edit], others: Sequence[Edit]) -
     inner = {edit.items[0][0] for edit in group}
     for other in reversed(others):
         items = unpack(other.items)
-        if other.pk > group[0].pk and inner.intersection(items) and state.live.issuperset(items):
+        if other.pk > group[0].pk and inner.intersection(items) and set(items) <= state.live:
             why = _("This fold lies inside fold {id}; undo that one first.")
             raise ConflictError(why.format(id=other.pk))
 
 
 def _warn_of_overflow(state: State, remaining: Sequence[Edit]) -> None:
     window = state.settings.window(state.session)
-    view = state.render(edits=[state.log.nodes[edit.node or 0] for edit in remaining])
+    view = state.render([state.log.nodes[edit.node or 0] for edit in remaining])
     size = state.meter.correct(view.tokens)
     if window and size > window:
         why = _("Undoing this makes the request {size:,} tokens; the window holds {window:,}.")

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from sessions_app.engine import injection, tokens
 from sessions_app.engine.injection import Block, Candidate, Composition, Line, Reason
-from sessions_app.engine.nodes import Node, total_tokens
+from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.models import Injection, Pin, Session
@@ -108,7 +108,7 @@ def _records_for(state: State) -> list[Candidate]:
     return candidates
 
 
-def _plan(state: State, stored: Injection, *, uncached: Sequence[Node] = ()) -> Plan:
+def _plan(state: State, stored: Injection, *, uncached: int | None = None) -> Plan:
     pins, records = pins_for(state.session), _records_for(state)
     limits = state.settings.injection_limits
     if state.session.parent or not (state.settings.enabled and state.settings.inject_into_messages):
@@ -124,7 +124,7 @@ def _plan(state: State, stored: Injection, *, uncached: Sequence[Node] = ()) -> 
         stored.stale
         or kept != state.blocks[: len(kept)]
         or any(composition.left_out.get(line.record) is Reason.ABANDONED for line in placed)
-        or _free_to_tidy(kept, composition.lines, uncached)
+        or _free_to_tidy(state, kept, composition.lines, uncached)
     )
     if (rewrite or not kept) and placed != composition.lines:
         return Plan(composition, pins + records, [], composition.lines)
@@ -133,13 +133,19 @@ def _plan(state: State, stored: Injection, *, uncached: Sequence[Node] = ()) -> 
     )
 
 
-def _free_to_tidy(kept: list[Block], wanted: list[Line], uncached: Sequence[Node]) -> bool:
-    """A landing edit already costs the cache from where the outdated lines stand."""
+def _free_to_tidy(
+    state: State, kept: list[Block], wanted: list[Line], uncached: int | None
+) -> bool:
     outdated = any(line not in wanted for block in kept for line in block.lines)
-    return outdated and any(node.id == kept[0].anchor for node in uncached)
+    return outdated and is_uncached(state, kept[0], uncached)
 
 
-def settle(state: State, *, uncached: Sequence[Node] = ()) -> bool:
+def is_uncached(state: State, block: Block, uncached: int | None) -> bool:
+    """Whether a landing edit already costs the cache from where this block stands."""
+    return uncached is not None and state.layout.index.get(block.anchor, -1) >= uncached
+
+
+def settle(state: State, *, uncached: int | None = None) -> bool:
     """Place the planned injection. Returns whether the blocks have changed."""
     stored = Injection.objects.get(session=state.session)
     plan = _plan(state, stored, uncached=uncached)

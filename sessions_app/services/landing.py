@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from itertools import accumulate
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from sessions_app.engine import extract, tokens
-from sessions_app.engine.nodes import Node, unpack
+from sessions_app.engine.layout import Layout
+from sessions_app.engine.nodes import total_tokens, unpack
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.view import Layout, View
+from sessions_app.engine.view import View
 from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Edit, sql
 
@@ -48,13 +48,14 @@ def _land_queue(state: State) -> float:
     return pending
 
 
-def _settle(state: State, *, uncached: Sequence[Node] = (), layout: Layout | None = None) -> None:
+def _settle(state: State, *, uncached: int | None = None) -> None:
+    """`uncached`: the place in the branch from which a landing edit has cost the cache."""
     changes = [
         injection.settle(state, uncached=uncached),
         asides.settle_note(state, uncached=uncached),
     ]
     if any(changes):
-        state.refresh(layout)
+        state.refresh()
 
 
 def _handed(state: State) -> QuerySet[Edit]:
@@ -98,49 +99,47 @@ def _await_summaries(state: State, edits: Sequence[Edit]) -> float:
 
 
 def _apply(state: State, edits: Sequence[Edit]) -> None:
-    undone = {edit.node for edit in edits if edit.restoring}
-    state.session.edits.filter(node__in=undone).update(in_force=False)
-    earlier = state.edits = [node for node in state.edits if node.id not in undone]
-    layout = Layout(state.branch)
-    unedited = state.render(layout=layout) if undone else state.view
-    gauge = Gauge(layout, unedited)
+    if undone := {edit.node for edit in edits if edit.restoring}:
+        state.session.edits.filter(node__in=undone).update(in_force=False)
+        state.edits = [node for node in state.edits if node.id not in undone]
+        state.refresh()
     queued = [edit for edit in edits if edit.status == Edit.Status.QUEUED]
+    gauge = Gauge(state.layout, state.view, since=_start(state, queued))
     landed = [(edit, saved) for edit in queued if (saved := _write(state, edit, gauge))]
-    state.edits = earlier + [state.log.nodes[edit.node or 0] for edit, _ in landed]
-    starts = [layout.index[edit.items[0][0]] for edit, _ in landed]
-    state.refresh(layout)
-    _audit(state, landed, before=unedited.tokens)
-    _settle(state, uncached=state.branch[min(starts) :] if starts else [], layout=layout)
+    state.edits = state.edits + [state.log.nodes[edit.node or 0] for edit, _ in landed]
+    state.refresh()
+    _audit(state, landed, before=gauge.view.tokens)
+    _settle(state, uncached=_start(state, [edit for edit, _ in landed]))
     if any(hasattr(edit, "window") for edit, _ in landed):
         state.opening = True
         asides.start_window(state)
 
 
-class Gauge:
-    """What a range of the branch weighs in a view."""
+def _start(state: State, edits: Sequence[Edit]) -> int:
+    """The first place in the branch that these edits touch."""
+    end = len(state.branch)
+    return min((state.layout.index.get(edit.items[0][0], end) for edit in edits), default=end)
 
-    def __init__(self, layout: Layout, view: View) -> None:
-        self.layout = layout
-        weights = [0] * len(layout.branch)
-        self.edges = {len(weights)}
-        for node in view.nodes:
-            if node.kind is not Kind.INJECTION:
-                start = layout.index[node.first_item]
-                weights[start] = node.tokens
-                self.edges.add(start)
-        self.totals = [0, *accumulate(weights)]
+
+class Gauge:
+    """What a range of the branch, from the place `since` on, weighs in a view."""
+
+    def __init__(self, layout: Layout, view: View, *, since: int) -> None:
+        self.layout, self.view, self.edges = layout, view, layout.edges(view, since)
 
     def problem(self, items: Sequence[int], size: int, *, fold: bool) -> str:
         span = self.layout.span(items)
         if span is None:
             return GONE
-        if (fold and not self.layout.may_fold(span)) or not {span.start, span.stop} <= self.edges:
+        whole = span.start in self.edges and span.stop in self.edges
+        if not whole or (fold and not self.layout.may_fold(span)):
             return NOT_WHOLE
         return "" if self.weight(items) > size else NO_SAVING
 
     def weight(self, items: Sequence[int]) -> int:
         start = self.layout.index[items[0]]
-        return self.totals[start + len(items)] - self.totals[start]
+        nodes = self.view.nodes[self.edges[start] : self.edges[start + len(items)]]
+        return total_tokens(node for node in nodes if node.kind is not Kind.INJECTION)
 
 
 def _write(state: State, edit: Edit, gauge: Gauge) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Max
 
 from sessions_app.engine import extract, tokens
-from sessions_app.engine.nodes import Entry, Node, ids, pack, total_tokens, unfold
+from sessions_app.engine.nodes import Entry, Node, pack, total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import cache_cost
 from sessions_app.formats import FORMATS, Json
@@ -46,11 +46,11 @@ class Piece:
 def fold(state: State, span: range) -> Piece:
     # The injection is not folded away: it stays, behind the summary.
     nodes = [n for n in state.view.nodes[span.start : span.stop] if n.kind is not Kind.INJECTION]
-    return of_entries(state, span, log.entries(state.session, nodes))
+    return of_entries(span, log.entries(state.session, nodes))
 
 
-def of_entries(state: State, span: range, entries: list[Entry]) -> Piece:
-    return Piece(span, ids(unfold((entry.node for entry in entries), state.log.nodes)), entries)
+def of_entries(span: range, entries: list[Entry]) -> Piece:
+    return Piece(span, [item for entry in entries for item in entry.node.items], entries)
 
 
 def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece]:
@@ -82,7 +82,7 @@ def effect(state: State, pieces: Sequence[Piece]) -> dict[str, int]:
         )
         for n, p in enumerate(pieces, 1)
     ]
-    view, meter = state.render(edits=state.edits + drafts), state.meter
+    view, meter = state.render(state.edits + drafts), state.meter
     return {
         "tokens_before": state.tokens,
         "tokens_after": meter.correct(view.tokens),

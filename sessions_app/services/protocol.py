@@ -86,9 +86,8 @@ class LentJob(BaseModel):
 
 class Answer(BaseModel):
     revision: int
-    splices: list[Splice] | None = Field(
-        description="They turn the history into the request. Null: the same as last time."
-    )
+    kept: int = Field(0, description="How many of the last answer's splices come before these.")
+    splices: list[Splice] = Field(description="They turn the history into the request.")
     pending: float = Field(0, description="Seconds that a summary may still take; ask again.")
     confirm: bool = Field(default=False, description="Edits landed; confirm with a sync step.")
     jobs: list[LentJob] = []

@@ -84,7 +84,7 @@ def _queue(state: State, steps: Sequence[Step], chosen: set[int], *, before: lis
     runs, planned = list(saver.runs(steps, chosen)), []
     for run, text in zip(runs, digest.of_runs(runs, shown), strict=True):
         entries = [entry for step in run for entry in step.entries]
-        piece = pieces.of_entries(state, range(run[0].span.start, run[-1].span.stop), entries)
+        piece = pieces.of_entries(range(run[0].span.start, run[-1].span.stop), entries)
         piece.summary = text
         planned += [piece] * piece.saves
     if planned:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -12,14 +12,15 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.digest import Shown
 from sessions_app.engine.injection import Block, Line
+from sessions_app.engine.layout import Layout
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
 from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.saver import Use
-from sessions_app.engine.splices import Splice, diff
+from sessions_app.engine.splices import Splice, diff, rediff
 from sessions_app.engine.tokens import Meter
-from sessions_app.engine.view import Layout, View, roll
+from sessions_app.engine.view import View, roll
 from sessions_app.formats import FORMATS, Json
 from sessions_app.models import Edit, Injection, Session, sql
 
@@ -39,8 +40,7 @@ class State:
     settings: settings.Settings
     log: Log = field(default_factory=Log)
     history: list[Node] = field(default_factory=list)  # the list that the harness holds
-    branch: list[Node] = field(default_factory=list)  # the items behind that list
-    live: set[int] = field(default_factory=set)  # their ids
+    layout: Layout = field(default_factory=lambda: Layout({}))
     edits: list[Node] = field(default_factory=list)  # those in force
     blocks: list[Block] = field(default_factory=list)
     asides: list[Block] = field(default_factory=list)
@@ -60,6 +60,16 @@ class State:
     renders: int = 0  # moves whenever the view does more than grow
     totals: dict[type, Any] = field(default_factory=dict)  # running ones, that readers keep
     _outline: Outline = field(default_factory=Outline)
+
+    @property
+    def branch(self) -> list[Node]:
+        """The items behind the history."""
+        return self.layout.branch
+
+    @property
+    def live(self) -> Set[int]:
+        """Their ids."""
+        return self.layout.index.keys()
 
     @property
     def outline(self) -> Outline:
@@ -114,45 +124,41 @@ class State:
             view.prefix = roll(view.prefix, node)
         return view
 
-    def render(
-        self,
-        *,
-        edits: Iterable[Node] | None = None,
-        layout: Layout | None = None,
-    ) -> View:
-        """The view under these edits, by default those in force."""
-        return (layout or Layout(self.branch)).render(
-            self.edits if edits is None else edits,
-            self.blocks + self.asides,
-            self.log.nodes,
-            self.empty_view(),
-        )
+    def render(self, edits: Sequence[Node]) -> View:
+        """The view under these edits."""
+        blocks = self.blocks + self.asides
+        revised = self.layout.revise(self.view, edits, blocks)
+        return revised or self.layout.render(edits, blocks, self.empty_view())
 
-    def refresh(self, layout: Layout | None = None) -> None:
+    def refresh(self) -> None:
+        """Take a change of the edits or blocks into the view."""
         self.renders += 1
-        self.view = self.render(layout=layout)
-        self.splices = diff(self.history, self.view.nodes)
+        was, self.view = self.view.nodes, self.render(self.edits)
+        self.splices = rediff(self.history, self.view.nodes, was=was, splices=self.splices)
 
     def replace_history(self, nodes: list[Node]) -> None:
         self.history = nodes
-        self.branch = unfold(nodes, self.log.nodes)
-        self.live = set(ids(self.branch))
+        self.layout = Layout(self.log.nodes, unfold(nodes, self.log.nodes))
         self.check_injection = True
-        self.refresh()
+        self._render_anew()
 
     def append(self, nodes: list[Node]) -> None:
         quick = self.view.can_append(nodes) and not any(n.kind is Kind.INJECTION for n in nodes)
         items = unfold(nodes, self.log.nodes)
         self.history += nodes
-        self.branch += items
-        self.live.update(ids(items))
+        self.layout.extend(items)
         if not quick:
-            self.refresh()
+            self._render_anew()
             return
         length = len(self.view.nodes)
         self.view.extend(items)
         if self.view.nodes[length:] != nodes:
             self.splices = diff(self.history, self.view.nodes)
+
+    def _render_anew(self) -> None:
+        self.renders += 1
+        self.view = self.layout.render(self.edits, self.blocks + self.asides, self.empty_view())
+        self.splices = diff(self.history, self.view.nodes)
 
     def write(self, message: Json, kind: Kind | None, *, covers: Sequence[int] = ()) -> Node:
         """Log a message that is not the harness's."""
@@ -274,8 +280,8 @@ def snapshot(session: Session) -> State:
     """A copy to read at leisure, for work that the agent's next step must not wait for."""
     with opened(session) as state:
         view = replace(state.view, nodes=state.view.nodes.copy())
-        session, branch = copy(state.session), state.branch.copy()
-        return replace(state, session=session, branch=branch, view=view, _outline=Outline())
+        session, layout = copy(state.session), state.layout.frozen()
+        return replace(state, session=session, layout=layout, view=view, _outline=Outline())
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from django.utils import timezone
 from sessions_app.engine import pairing
 from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.splices import Mark, Splice
+from sessions_app.engine.splices import Mark, Splice, shared_start
 from sessions_app.formats import Json, usage
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step, sql
@@ -125,15 +125,23 @@ def _step(state: State, hook: Hook) -> Answer:
         "usage": reported,
     }
     _save(state, step, stored)
-    same = hook.base == "history" and not hook.continues and state.splices is was_splices
+    kept = _kept(hook, was_splices, state.splices)
     return Answer(
         revision=session.revision,
-        splices=None if same else _ready_made(session, state.splices),
+        kept=kept,
+        splices=_ready_made(session, state.splices[kept:]),
         pending=pending,
         confirm=state.unconfirmed,
         jobs=summaries.lend(session) if session.lends_model else [],
         warning=next(iter(arrival.unreadable), ""),
     )
+
+
+def _kept(hook: Hook, was: list[Splice], now: list[Splice]) -> int:
+    """How many splices the hook has from its last answer."""
+    if hook.base != "history" or hook.continues:
+        return 0
+    return len(now) if now is was else shared_start(was, now)
 
 
 def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
@@ -148,7 +156,7 @@ def _take_in(state: State, hook: Hook) -> tuple[history.Arrival, Json | None]:
     reshaped = history.set_preamble(state, system=hook.system, tools=hook.tools)
     reshaped |= session.model != model
     arrival = history.read(state, hook)
-    history.store(state, arrival, prefix=state.render().prefix if first else prefix)
+    history.store(state, arrival, prefix=state.empty_view().prefix if first else prefix)
     if compactions.adopt(state, arrival) or reshaped:
         state.replace_history(arrival.nodes)
     else:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.utils.translation import gettext as _
 
@@ -75,10 +76,9 @@ def pressure(state: State) -> str:
 
 
 def plan(state: State, *, only: Collection[int] | None = None) -> list[tuple[Finding, Piece]]:
-    nodes = state.view.nodes
     busy = spared.items(state.session).union(folds.queued_items(state.session))
-    entries = log.entries(state.session, nodes)
-    findings = triage.screen(entries, state.settings.triage_rules, spared=busy)
+    read = partial(log.entries, state.session)
+    findings = triage.screen(state.view.nodes, read, state.settings.triage_rules, spared=busy)
     findings = [finding for finding in findings if only is None or finding.node.item in only]
     trimming = {finding.node: finding.texts for finding in findings if not finding.summary}
     trims = {piece.entries[0].node: piece for piece in pieces.trims(state, trimming)}

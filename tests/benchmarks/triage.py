@@ -19,8 +19,13 @@ def main():
     for entry in loaded:
         entry.node.calls = [part.call_id for part in entry.content.of("call")]
         entry.node.results = [part.call_id for part in entry.content.of("result")]
-    p50 = statistics.median(timed(lambda: triage.screen(loaded, rules)) for _ in range(21))
-    print(f"{p50:.1f} ms, {len(triage.screen(loaded, rules)):,} findings")
+    by_node = {entry.node: entry for entry in loaded}
+
+    def screen():
+        return triage.screen(list(by_node), lambda nodes: map(by_node.get, nodes), rules)
+
+    p50 = statistics.median(timed(screen) for _ in range(21))
+    print(f"{p50:.1f} ms, {len(screen()):,} findings")
 
 
 if __name__ == "__main__":

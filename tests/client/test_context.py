@@ -21,8 +21,8 @@ histories = st.lists(st.integers(0, 5).map(lambda n: {"content": n}), max_size=1
 @given(histories, histories)
 def test_any_history_is_described_exactly_in_terms_of_the_last(old, new):
     mirror = Mirror()
-    mirror.accept(Delta(None, old), [])
-    mirror.accept(mirror.compare(new), None)
+    mirror.accept(Delta(None, old), 0, [])
+    mirror.accept(mirror.compare(new), 0, [])
     assert mirror.history == mirror.request == new
 
 
@@ -38,12 +38,12 @@ def test_any_history_is_described_exactly_in_terms_of_the_last(old, new):
 )
 def test_an_edit_in_place_is_noticed_however_long_the_message_has_been_known(change):
     mirror, history = Mirror(), CHAT.user("Go") + CHAT.calls("a")
-    mirror.accept(Delta(None, history), [])
+    mirror.accept(Delta(None, history), 0, [])
     for _ in range(4):
         history += CHAT.user("More")
         delta = mirror.compare(history)
         assert delta.appended == CHAT.user("More")
-        mirror.accept(delta, None)
+        mirror.accept(delta, 0, [])
     change(history[1])
     assert mirror.compare(history).appended is None
 

@@ -86,7 +86,7 @@ def test_the_local_token_is_not_sent_to_another_host(tmp_path, monkeypatch, warn
 def test_splices_that_make_no_sense_are_not_applied(wire, person, warnings, splices):
     agent = Agent()
     last_view = folded(agent, person)
-    wire.fault = json.dumps({"revision": 9, "pending": 0, "splices": splices}).encode()
+    wire.fault = json.dumps({"revision": 9, "kept": 0, "pending": 0, "splices": splices}).encode()
     assert agent.work() == last_view + agent.history[-2:]
     assert len(warnings()) == 1
 

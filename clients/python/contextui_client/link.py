@@ -7,7 +7,7 @@ from typing import Any
 
 from .connection import Connection, Refused, Task, Unsendable
 from .jobs import Lender
-from .mirror import Delta, Mirror, Splice, freeze
+from .mirror import Delta, Mirror, Splice, freeze, proofread
 from .outage import logger
 from .stand_ins import StandIns, in_parts
 
@@ -69,6 +69,7 @@ class Link:
             except Refused as refusal:
                 if refusal.code != "resync":
                     raise
+        proofread(messages)
         everything = {**self._told, **facts, **news, "phase": phase}
         return self._send(Delta(None, messages), everything)
 
@@ -97,9 +98,10 @@ class Link:
             if meanwhile:
                 meanwhile()
             answer = self._post_with_care(delta, fields)
-        revision, splices, pending = _understand(answer, delta)
+        last = self.mirror.splices if delta.base == "history" else []
+        revision, kept, splices, pending = _understand(answer, delta, last)
         restore = self._stand_ins.restore
-        self.mirror.accept(delta, splices and [Splice(a, b, restore(m)) for a, b, m in splices])
+        self.mirror.accept(delta, kept, [Splice(a, b, restore(m)) for a, b, m in splices])
         self._revision, self.unconfirmed = revision, bool(answer.get("confirm"))
         self._told |= {name: freeze(fields[name]) for name in FACTS if name in fields}
         return pending
@@ -140,22 +142,26 @@ class Link:
         return answer
 
 
-def _understand(answer: Any, delta: Delta) -> tuple[int, list[Splice] | None, float]:
+def _understand(
+    answer: Any, delta: Delta, last: list[Splice]
+) -> tuple[int, int, list[Splice], float]:
     """Nothing of an answer is used unless all of it makes sense."""
     match answer:
-        case {"revision": int(revision), "splices": splices, "pending": int() | float() as pending}:
-            if splices is None and delta.base == "history":
-                return revision, None, pending
+        case {
+            "revision": int(revision),
+            "kept": int(kept),
+            "splices": list(splices),
+            "pending": int() | float() as pending,
+        } if 0 <= kept <= len(last):
             length = sum(len(piece) if type(piece) is range else 1 for piece in delta.pieces)
-            return revision, _splices(splices, length), pending
+            start = last[kept - 1].stop if kept else 0
+            return revision, kept, _splices(splices, start, length), pending
     raise ValueError("the server's answer is not a step")
 
 
-def _splices(answered: Any, length: int) -> list[Splice]:
-    if not isinstance(answered, list):
-        raise ValueError("the server's answer has no splices")
+def _splices(answered: list[Any], start: int, stop: int) -> list[Splice]:
     splices = [Splice(s["start"], s["stop"], s["messages"]) for s in answered]
-    edges = [0, *(index(edge) for splice in splices for edge in splice[:2]), length]
+    edges = [start, *(index(edge) for splice in splices for edge in splice[:2]), stop]
     messages = [message for splice in splices for message in splice.messages]
     if edges != sorted(edges) or not all(m and isinstance(m, dict) for m in messages):
         raise ValueError("the server's splices do not fit the history")

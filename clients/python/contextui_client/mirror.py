@@ -1,6 +1,6 @@
 """The client's copy of what the server knows, so that a step sends only what is new."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, islice
 from operator import ne
 from typing import Any, NamedTuple
@@ -26,6 +26,19 @@ class Delta(NamedTuple):
 
 class Sealed(dict[str, Any]):
     """A message that nobody will edit. It needs no copy, so it is compared by identity."""
+
+
+class Draft(list[Any]):
+    """A history that is right unless old messages have been edited in place. Checking that is
+    slow, so it can wait until the step is on its way."""
+
+    def proofread(self) -> bool:
+        """Returns whether it was right. If not, it is now."""
+        raise NotImplementedError
+
+
+def proofread(messages: list[Any]) -> bool:
+    return not isinstance(messages, Draft) or messages.proofread()
 
 
 def freeze(value: Any) -> Any:
@@ -78,19 +91,26 @@ class Mirror:
         return None
 
     def holds(self, presumed: Delta, messages: list[Any]) -> bool:
-        return self._witness.starts_with(messages, self.bases[presumed.base or ""])
+        base = self.bases[presumed.base or ""]
+        return proofread(messages) and self._witness.starts_with(messages, base)
 
     def compare(self, messages: list[Any]) -> Delta:
+        proofread(messages)
         presumed = self.presume(messages)
         if presumed and self.holds(presumed, messages):
             return presumed
         deltas = [Delta(name, list(_pieces(messages, base))) for name, base in self.bases.items()]
         return min(deltas, key=_cost)
 
-    def accept(self, delta: Delta, splices: list[Splice] | None) -> None:
-        """The server has stored `delta`, and answered with these splices (None: as before)."""
+    def accept(self, delta: Delta, kept: int, splices: list[Splice]) -> None:
+        """The server has stored `delta`, and answered with `kept` of its last splices and these."""
         base = self.request if delta.base == "request" else self.history
-        if delta.base == "history" and delta.appended is not None and splices is None:
+        if (
+            delta.base == "history"
+            and delta.appended is not None
+            and kept == len(self.splices)
+            and not splices
+        ):
             frozen = list(map(_kept, delta.appended))
             self.history += frozen
             self.request += frozen
@@ -98,7 +118,7 @@ class Mirror:
         history: list[Any] = []
         for piece in delta.pieces:
             history += base[piece.start : piece.stop] if type(piece) is range else [_kept(piece)]
-        self.history, self.splices = history, self.splices if splices is None else splices
+        self.history, self.splices = history, self.splices[:kept] + splices
         self.request = apply(history, self.splices)
 
     def spell_out(self, delta: Delta) -> list[Any]:
@@ -109,7 +129,8 @@ class Mirror:
     def lend(self) -> list[Splice]:
         """The splices for the history that was just accepted: the same list while they last."""
         if self._lent != self.splices:
-            self._lent = _copies(self.splices)
+            intact = shared_start(self._lent, self.splices)
+            self._lent = self._lent[:intact] + _copies(self.splices[intact:])
         return self._lent
 
     def guess(self, messages: list[Any]) -> list[Splice]:
@@ -120,6 +141,15 @@ class Mirror:
         if delta.appended is not None:
             return self.lend()
         return _copies(list(_surviving(self.splices, delta.pieces)))
+
+
+def _first_change(old: Iterable[Any], new: Iterable[Any], otherwise: int) -> int:
+    return next(compress(count(), map(ne, old, new)), otherwise)
+
+
+def shared_start(old: Sequence[Any], new: Sequence[Any]) -> int:
+    """How many entries two lists begin with alike."""
+    return _first_change(old, new, min(len(old), len(new)))
 
 
 def _cost(delta: Delta) -> tuple[int, int]:
@@ -140,9 +170,8 @@ def _pieces(messages: list[Any], base: list[Any]) -> Iterator[Any]:
             yield messages[position]
             position += 1
             continue
-        differs = map(ne, islice(messages, position, None), islice(base, start, None))
         most = min(len(messages) - position, len(base) - start)
-        length = next(compress(count(), differs), most)
+        length = _first_change(islice(messages, position, None), islice(base, start, None), most)
         yield range(start, start + length)
         position, done = position + length, start + length
 

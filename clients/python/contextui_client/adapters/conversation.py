@@ -29,7 +29,7 @@ class Conversation:
     def __init__(self, key: str, format: str, codec: Codec | None, options: dict[str, Any]) -> None:
         self.context, self.options = Context(key, format, **options), options
         weakref.finalize(self, self.context.close)
-        self._transcript = codec and Transcript(codec)
+        self._transcript = Transcript(codec) if codec else None
         self._faults = Outage(key, lambda: True)
         self._lock = threading.Lock()
         self._memos: dict[Callable[..., Any], tuple[Any, Any]] = {}
@@ -64,10 +64,12 @@ class Conversation:
 
     def _request(self, messages: list[Any], **facts: Any) -> list[Any]:
         splices = self.context.splices(self._dump(messages), **facts)
-        return self._transcript.apply(splices) if self._transcript else apply(messages, splices)
+        if self._transcript is None:
+            return apply(messages, splices)
+        return self._transcript.apply(splices)
 
     def _dump(self, messages: list[Any]) -> list[Any]:
-        return self._transcript.dump(messages) if self._transcript else messages
+        return messages if self._transcript is None else self._transcript.follow(messages)
 
 
 class Conversations:

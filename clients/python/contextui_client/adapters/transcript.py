@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from operator import is_
 from typing import Any
 
-from ..mirror import Sealed, Splice, apply, freeze
+from ..mirror import Draft, Sealed, Splice, apply, freeze, shared_start
 
 Place = tuple[dict[str, Any], str]  # an object's `vars`, and the name of an attribute
 
@@ -52,42 +52,62 @@ class Watch:
             self._names.append(name)
             self._values.append(freeze(owner.get(name)))
 
+    def may_start(self, messages: list[Any]) -> bool:
+        """Going by the last message alone."""
+        size = len(self.messages)
+        return 0 < size <= len(messages) and messages[size - 1] is self.messages[-1]
+
     def starts(self, messages: list[Any]) -> bool:
-        return (
-            len(messages) >= len(self.messages)
-            and all(map(is_, messages, self.messages))
-            and list(map(dict.get, self._owners, self._names)) == self._values
-        )
+        same = all(map(is_, messages, self.messages))
+        return same and list(map(dict.get, self._owners, self._names)) == self._values
 
 
-class Transcript:
+class Transcript(Draft):
+    """The dumps of the history that it was last given."""
+
     def __init__(self, codec: Codec) -> None:
+        super().__init__()
         self._codec = codec
         self._watch = Watch()
+        self._unchecked: list[Any] | None = None
         self._pieces: list[Any] = []
-        self._dumps: list[Sealed] = []
         self._known: dict[Hashable, tuple[Any, Sealed]] = {}
         self._splices: list[Splice] = []
         self._loaded: list[Splice] = []
 
-    def dump(self, messages: list[Any]) -> list[Sealed]:
+    def follow(self, messages: list[Any]) -> "Transcript":
+        grew = self._watch.may_start(messages)
+        self._unchecked = messages if grew else None
+        self._take(messages, anew=not grew)
+        return self
+
+    def proofread(self) -> bool:
+        messages, self._unchecked = self._unchecked, None
+        if messages is None or self._watch.starts(messages):
+            return True
+        self._take(messages, anew=True)
+        return False
+
+    def apply(self, splices: list[Splice]) -> list[Any]:
+        """The request for that history, of the framework's own objects and ours."""
+        self.proofread()
+        if splices is not self._splices:
+            kept = shared_start(self._splices, splices)
+            new = [s._replace(messages=self._codec.load(s.messages)) for s in splices[kept:]]
+            self._splices, self._loaded = splices, self._loaded[:kept] + new
+        return apply(self._pieces if splices else self._watch.messages, self._loaded)
+
+    def _take(self, messages: list[Any], *, anew: bool) -> None:
         known = self._known
-        if not self._watch.starts(messages):
-            self._watch, self._pieces, self._dumps, self._known = Watch(), [], [], {}
+        if anew:
+            self._watch, self._pieces, self._known = Watch(), [], {}
+            self.clear()
         seen = self._watch.messages
         for message in messages[len(seen) :]:
             pieces = self._codec.split(message, seen[-1] if seen else None)
-            self._dumps += [self._dump(piece, known) for piece in pieces]
+            self.extend([self._dump(piece, known) for piece in pieces])
             self._pieces += pieces
             self._watch.add(message, self._codec.places(message))
-        return self._dumps
-
-    def apply(self, splices: list[Splice]) -> list[Any]:
-        """The request for the last dumped history, of the framework's own objects and ours."""
-        if splices is not self._splices:
-            self._loaded = [s._replace(messages=self._codec.load(s.messages)) for s in splices]
-            self._splices = splices
-        return apply(self._pieces if splices else self._watch.messages, self._loaded)
 
     def _dump(self, piece: Any, known: dict[Hashable, tuple[Any, Sealed]]) -> Sealed:
         """A history that was loaded from storage is all new objects, and few new messages."""
