@@ -13,6 +13,8 @@ from weakref import WeakValueDictionary
 
 from django.db import Error, connection
 
+MIGRATION, SUMMARY_JOBS = "migrate", "summary jobs"
+
 _guard = threading.Lock()
 _sessions: WeakValueDictionary[str, Any] = WeakValueDictionary()
 # SQLite has one writer, and threads that queue here wait far less than in its busy loop.

@@ -43,7 +43,7 @@ def _loop() -> None:
         _client()
     while True:
         try:
-            if locks.claim("summary jobs"):
+            if locks.claim(locks.SUMMARY_JOBS):
                 _lead()
         except Exception:
             logger.exception("Could not dispatch summary jobs")

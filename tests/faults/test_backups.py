@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 from django.apps import apps
-from django.db import connection
 
 from contextui import backups, home
 from contextui.errors import CommandError
@@ -104,6 +103,7 @@ def test_a_damaged_database_is_kept_too(present, backup):
         (lambda file: file.unlink(), "No such file"),
         (lambda file: file.write_text("Hello" * 100), "not a contextui backup"),
         (lambda file: file.write_bytes(file.read_bytes()[:100_000]), "damaged"),
+        (lambda file: file.write_bytes(b"PK\3\4"), "a backup of PostgreSQL"),
         (lambda file: query(file, "UPDATE django_migrations SET name = '9999'"), "a newer"),
     ],
 )
@@ -118,10 +118,3 @@ def test_what_is_no_sound_backup_changes_nothing(present, backup, spoil, cause):
 def test_a_backup_overwrites_nothing(present, backup):
     with pytest.raises(CommandError, match="already exists"):
         backups.save(backup)
-
-
-@pytest.mark.parametrize(("act", "tool"), [(backups.save, "dump"), (backups.restore, "restore")])
-def test_on_postgresql_its_own_tool_is_named(monkeypatch, tmp_path, act, tool):
-    monkeypatch.setattr(connection, "vendor", "postgresql")
-    with pytest.raises(CommandError, match=f"pg_{tool}"):
-        act(tmp_path / "backup")
