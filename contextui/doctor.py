@@ -1,17 +1,22 @@
 """The checks of `contextui doctor`. Each says what it found, and how to fix a failure."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from contextui import home, server
 from contextui.dsh import clashes, install, program
 from contextui.errors import CommandError
 
 CONNECT = "Run: contextui connect dsh"
+RESTART = "Stop the server and run: contextui"
+NAME_SERVER = "Check CONTEXTUI_URL. A team's Account page shows it with each new token."
+NAME_TOKEN = "Set CONTEXTUI_TOKEN to a token of that server. A team's Account page makes one."
 UPGRADE = "Install DSH 0.2.1 or later, or name another copy with --dsh."
 
 
@@ -35,24 +40,35 @@ def examine(dsh: str | None) -> Iterator[Finding]:
 
 
 def _server() -> Iterator[Finding]:
-    url = server.running_address()
+    """The one that an agent started from this shell would reach."""
+    named, token = os.environ.get("CONTEXTUI_URL"), os.environ.get("CONTEXTUI_TOKEN", "")
+    url = named or server.running_address()
     if url is None:
         yield Finding("Server", f"Not running on {home.folder()}.", "Run: contextui")
-        return
-    restart = "Stop the server and run: contextui"
+    elif not urlsplit(url).hostname:
+        yield Finding("Server", f"{url} is not an address.", NAME_SERVER)
+    elif not token and urlsplit(url).hostname not in server.LOOPBACK:
+        yield Finding("Token", f"There is none for {url}.", NAME_TOKEN)
+    else:
+        yield from _answer(url, token, fix=NAME_SERVER if named else RESTART)
+
+
+def _answer(url: str, token: str, *, fix: str) -> Iterator[Finding]:
     try:
-        status, _ = server.ask(url, "/settings", timeout=10)
+        status, _ = server.ask(url, "/settings", token=token, timeout=10)
     except (OSError, HTTPException) as error:
-        yield Finding("Server", f"{url} does not answer: {error}.", restart)
+        yield Finding("Server", f"{url} does not answer: {error}.", fix)
         return
     if status not in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED):
-        yield Finding("Server", f"{url} answers with status {status}.", restart)
+        yield Finding("Server", f"{url} answers with status {status}.", fix)
         return
     yield Finding("Server", f"Running at {url}.")
     if status == HTTPStatus.OK:
         yield Finding("Token", "Accepted.")
+    elif token or fix != RESTART:
+        yield Finding("Token", "Refused.", NAME_TOKEN)
     else:
-        yield Finding("Token", f"{home.token_file()} has changed since the server began.", restart)
+        yield Finding("Token", f"{home.token_file()} has changed since the server began.", fix)
 
 
 def _plugin() -> Finding:

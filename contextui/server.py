@@ -2,13 +2,16 @@
 
 import errno
 import gc
+import multiprocessing
 import os
+import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -62,11 +65,17 @@ def running_address() -> str | None:
     return None
 
 
-def ask(url: str, path: str, *, body: bytes | None = None, timeout: float) -> tuple[int, bytes]:
-    """Call the running server's API: a GET, or with a body a POST."""
-    headers = {"Authorization": b"Bearer " + home.token_file().read_bytes().strip()}
-    with closing(HTTPConnection(urlsplit(url).netloc, timeout=timeout)) as connection:
-        connection.request("GET" if body is None else "POST", f"/api/v1{path}", body, headers)
+def ask(
+    url: str, path: str, *, body: bytes | None = None, token: str = "", timeout: float
+) -> tuple[int, bytes]:
+    """Call a server's API, by default with this home's token: a GET, or with a body a POST."""
+    secret = token.encode() or home.token_file().read_bytes()
+    headers = {"Authorization": b"Bearer " + secret.strip()}
+    address = urlsplit(url)
+    kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+    with closing(kind(address.netloc, timeout=timeout)) as connection:
+        target = f"{address.path.rstrip('/')}/api/v1{path}"
+        connection.request("GET" if body is None else "POST", target, body, headers)
         response = connection.getresponse()
         return response.status, response.read()
 
@@ -135,7 +144,7 @@ def migrate() -> None:
 
     try:
         # An import and a starting server may both find a new database, as may two servers.
-        with FileLock(home.folder() / "migrate.lock"), locks.everywhere("migrate"):
+        with FileLock(home.folder() / "migrate.lock"), locks.everywhere(locks.MIGRATION):
             if locks.are_shared():
                 checks.database_is_ours()
             if kept := backups.before_migrating():
@@ -163,12 +172,24 @@ def load_application() -> Any:
     return application
 
 
+def load_in_worker() -> Any:
+    threading.Thread(target=_end_with_parent, name="parent", daemon=True).start()
+    return load_application()
+
+
+def _end_with_parent() -> None:
+    """The workers of a killed server would keep its port, and no other could start."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
+
+
 def _single() -> Callable[[list[socket.socket]], None]:
     return uvicorn.Server(_config(load_application())).run
 
 
 def _several(workers: int) -> Callable[[list[socket.socket]], None]:
-    config = _config(f"{__name__}:load_application", factory=True, workers=workers)
+    config = _config(f"{__name__}:load_in_worker", factory=True, workers=workers)
     return lambda sockets: Multiprocess(config, sockets=sockets).run()
 
 

@@ -1,6 +1,8 @@
 """Real processes on one PostgreSQL and one Redis."""
 
 import shutil
+import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
@@ -11,6 +13,7 @@ from tests import backends
 from tests.browser.conftest import OFFLINE
 from tests.harness import Agent, Person
 from tests.model import Model
+from tests.server import PATIENCE
 from tests.teams.members import PASSWORD, TeamServer
 
 pytestmark = backends.needs_services
@@ -118,3 +121,18 @@ def test_one_command_runs_several_workers(pair, tmp_path, warnings):
         agent_on(server, "pooled").ask("Hello")
     assert len(Person(pair[1].api, "pooled").rows) == 2
     assert (server.process.returncode, warnings()) == (0, [])
+
+
+def test_workers_end_with_their_killed_server(pair, tmp_path):
+    server = TeamServer(tmp_path, pair[0].env | {"CONTEXTUI_HOME": str(tmp_path)})
+    server.options = ("--workers", "2")
+    server.start().kill()
+    deadline = time.monotonic() + PATIENCE
+    while is_listening(server.port):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
