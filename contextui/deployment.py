@@ -2,6 +2,7 @@
 
 import os
 import re
+from ipaddress import ip_network
 from typing import Any
 
 from contextui.errors import CommandError
@@ -20,6 +21,17 @@ def hosts() -> list[str]:
             "with no scheme, port or wildcard."
         )
     return names
+
+
+def proxies() -> list[str]:
+    """Uvicorn would take a name or a slip in silence, and then believe no proxy."""
+    given = os.environ.get("CONTEXTUI_PROXIES", "").replace(",", " ").split()
+    try:
+        return [str(ip_network(network)) for network in given or ["127.0.0.1", "::1"]]
+    except ValueError as error:
+        raise CommandError(
+            f"CONTEXTUI_PROXIES takes addresses and networks, such as 10.0.0.0/8: {error}."
+        ) from None
 
 
 def url(name: str) -> str:

@@ -18,7 +18,7 @@ SUMMARY_API_KEY = os.environ.get("CONTEXTUI_SUMMARY_API_KEY", "")
 TEAM = bool(deployment.hosts())
 ALLOWED_HOSTS = deployment.hosts() or deployment.LOOPBACK_HOSTS
 HTTPS_ONLY = not set(ALLOWED_HOSTS) <= set(deployment.LOOPBACK_HOSTS)
-PROXIES = os.environ.get("CONTEXTUI_PROXIES", "127.0.0.1,::1")
+PROXIES = deployment.proxies()
 REDIS_URL = deployment.url("REDIS_URL")
 
 INSTALLED_APPS = [
@@ -31,8 +31,9 @@ INSTALLED_APPS = [
     "sessions_app",
 ]
 MIDDLEWARE = [
-    "django.middleware.security.SecurityMiddleware",
+    # Before the redirect to HTTPS, which would hide what is wrong with a proxy.
     "sessions_app.access.middleware.screen_requests",
+    "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -103,8 +104,9 @@ TOKEN_FILE = home.token_file()
 # Browsers share cookies between ports, so each home needs names of its own. A team's workers may
 # each have another home.
 _HOME_ID = "team" if TEAM else hashlib.sha256(bytes(home.folder())).hexdigest()[:8]
-SIGN_IN_COOKIE_NAME = f"contextui_{_HOME_ID}"
-CSRF_COOKIE_NAME = f"contextui_{_HOME_ID}_csrf"
+# With this prefix, browsers let no other host of the domain set them.
+SIGN_IN_COOKIE_NAME = f"{'__Host-' if HTTPS_ONLY else ''}contextui_{_HOME_ID}"
+CSRF_COOKIE_NAME = f"{SIGN_IN_COOKIE_NAME}_csrf"
 LANGUAGE_COOKIE_NAME = "contextui_language"
 CSRF_FAILURE_VIEW = "sessions_app.access.refusals.csrf_failure"
 CONTENT_SECURITY_POLICY = (
@@ -122,9 +124,13 @@ if HTTPS_ONLY:
     # Browsers that know the CSP's frame-ancestors ignore this header.
     MIDDLEWARE.append("django.middleware.clickjacking.XFrameOptionsMiddleware")
 SILENCED_SYSTEM_CHECKS = [
-    "security.W003",  # It does not recognise a subclass of the CSRF middleware.
-    "security.W005",  # HSTS for subdomains, and
-    "security.W021",  # the browsers' preload list, are for the domain's owner to decide.
+    # It looks for Django's CSRF middleware by name, and so misses our subclass of it.
+    "security.W003",
+    # HSTS for subdomains would shut out other people's plain-HTTP sites for a year. We serve
+    # none of them, and none can read or set the cookies above.
+    "security.W005",
+    # The browsers' preload list requires that, and takes only whole domains.
+    "security.W021",
 ]
 # A first sync carries a whole history, images included.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 1024 * 1024

@@ -22,6 +22,7 @@ def screen_requests(get_response: Handler) -> Handler:
         objection = screening.objection_to(request)
         response = refusals.refuse(request, *objection) if objection else get_response(request)
         response["Content-Security-Policy"] = _policy_for(request, response)
+        response["X-Content-Type-Options"] = "nosniff"  # A refusal meets no other middleware.
         return response
 
     return middleware

@@ -17,7 +17,12 @@ class Objection(NamedTuple):
 
 
 def objection_to(request: HttpRequest) -> Objection | None:
-    return _foreign_host(request) or _foreign_origin(request) or _unreadable_body(request)
+    return (
+        _foreign_host(request)
+        or _unknown_proxy(request)
+        or _foreign_origin(request)
+        or _unreadable_body(request)
+    )
 
 
 def _foreign_host(request: HttpRequest) -> Objection | None:
@@ -30,13 +35,25 @@ def _foreign_host(request: HttpRequest) -> Objection | None:
     return None
 
 
+def _unknown_proxy(request: HttpRequest) -> Objection | None:
+    """Redirecting to HTTPS would only bring the same request back."""
+    says_https = request.META.get("HTTP_X_FORWARDED_PROTO") == "https"
+    if not (settings.HTTPS_ONLY and says_https) or request.is_secure():
+        return None
+    detail = f"The proxy at {request.META.get('REMOTE_ADDR')} is not in CONTEXTUI_PROXIES."
+    return Objection(HTTPStatus.BAD_REQUEST, detail)
+
+
 def _foreign_origin(request: HttpRequest) -> Objection | None:
     """SameSite is not enough: a page on another local port is sent with our cookie."""
     origin = request.META.get("HTTP_ORIGIN")
     own = f"{request.scheme}://{request.get_host()}"
     if origin in (None, own) or request.path_info == BUTTON_STATUS:
         return None
-    return Objection(HTTPStatus.FORBIDDEN, f"The Origin {origin} is not this server's own.")
+    detail = f"The Origin {origin} is not this server's own, which is {own}."
+    if settings.HTTPS_ONLY:
+        detail += " A proxy must pass on the Host header with its port."
+    return Objection(HTTPStatus.FORBIDDEN, detail)
 
 
 def _unreadable_body(request: HttpRequest) -> Objection | None:

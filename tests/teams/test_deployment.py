@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from contextui import deployment
+from contextui import deployment, doctor
 from contextui.asgi import application
 from contextui.errors import CommandError
 from tests import backends
@@ -17,6 +17,7 @@ from tests.teams.members import TeamServer, bearer
 from tests.test_access import open_socket
 
 NAME = "contextui.example.test"
+PROXIED = {"Host": NAME, "X-Forwarded-Proto": "https"}
 SOCKETS = [f"/{r.pattern}" for r in application.application_mapping["websocket"].routes]
 HOOK = {"format": "openai-chat", "writer": "w", "messages": [{"role": "user", "content": "Hi"}]}
 
@@ -94,14 +95,67 @@ def test_a_named_server_passes_the_deployment_check(tmp_path):
     assert done.returncode == 0
 
 
-def test_a_named_server_answers_only_over_https(tmp_path):
-    server = TeamServer(tmp_path, {"CONTEXTUI_HOSTS": f"{NAME},127.0.0.1"})
-    with server:
-        plain = server.request("GET", "/", headers={"Host": NAME})
-        proxied = server.request("GET", "/", headers={"Host": NAME, "X-Forwarded-Proto": "https"})
+@pytest.fixture(scope="module")
+def named(tmp_path_factory):
+    with TeamServer(tmp_path_factory.mktemp("home"), {"CONTEXTUI_HOSTS": f"{NAME},127.0.0.1"}) as s:
+        yield s
+
+
+def test_a_named_server_answers_only_over_https(named):
+    plain = named.request("GET", "/", headers={"Host": NAME})
+    proxied = named.request("GET", "/", headers=PROXIED)
     assert (plain.status, plain.headers["Location"]) == (301, f"https://{NAME}/")
+    assert proxied.headers["Set-Cookie"].startswith("__Host-")
     assert "Secure" in proxied.headers["Set-Cookie"]
     assert "Strict-Transport-Security" in proxied.headers
+
+
+@pytest.mark.parametrize(
+    ("headers", "cause"),
+    [
+        ({"Host": "other.test"}, f"must be one of: {NAME}"),
+        (PROXIED | {"Origin": f"https://{NAME}:8443"}, "the Host header with its port"),
+    ],
+)
+def test_a_proxy_that_changes_the_host_is_told_so(named, headers, cause):
+    refusal = named.request("GET", "/api/v1/settings", headers=headers)
+    assert cause in json.loads(refusal.body)["detail"]
+    assert refusal.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_proxy_that_is_not_believed_is_named_and_not_redirected(tmp_path):
+    env = {"CONTEXTUI_HOSTS": f"{NAME},127.0.0.1", "CONTEXTUI_PROXIES": "192.0.2.0/24"}
+    with TeamServer(tmp_path, env) as server:
+        refusal = server.request("GET", "/", headers=PROXIED)
+    assert refusal.status == 400
+    assert b"The proxy at 127.0.0.1 is not in CONTEXTUI_PROXIES" in refusal.body
+
+
+@pytest.mark.parametrize("proxies", ["nginx", "*", "192.0.2.1/24", "192.0.2.1:80"])
+def test_proxies_must_be_addresses(monkeypatch, proxies):
+    monkeypatch.setenv("CONTEXTUI_PROXIES", proxies)
+    with pytest.raises(CommandError, match="takes addresses and networks"):
+        deployment.proxies()
+
+
+def test_the_doctor_examines_the_server_that_an_agent_would_reach(shared, monkeypatch):
+    def failures(url, token):
+        monkeypatch.setenv("CONTEXTUI_URL", url)
+        monkeypatch.setenv("CONTEXTUI_TOKEN", token)
+        return [finding.detail for finding in doctor.examine(None) if finding.fix]
+
+    server, (_, token), _bob = shared
+    assert failures(server.url, token) == []
+    assert failures(server.url, "revoked") == ["Refused."]
+    assert "SSL" in failures(server.url.replace("http", "https"), token)[0]
+    monkeypatch.delattr("contextui.server.ask")  # The local token must not leave.
+    assert failures(f"https://{NAME}", "") == [f"There is none for https://{NAME}."]
+    assert failures(NAME, token) == [f"{NAME} is not an address."]
+
+
+def test_a_member_is_told_how_dsh_finds_the_server(alice):
+    page = alice.browser.get("/").text
+    assert "Set CONTEXTUI_URL" in page.partition('id="way-dsh"')[2].partition("</details>")[0]
 
 
 def test_several_workers_need_postgresql_and_redis(tmp_path):
