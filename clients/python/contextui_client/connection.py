@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
+from ssl import SSLEOFError, SSLZeroReturnError
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -84,10 +85,10 @@ class Connection:
         kept = self._http is not None
         try:
             return self._exchange(method, path, body, meanwhile)
-        except ConnectionError:
+        except (ConnectionError, SSLEOFError, SSLZeroReturnError):
             if not kept:
                 raise
-        # The server closed the idle connection or restarted, perhaps on another port.
+        # The idle connection was closed, or the server restarted, perhaps on another port.
         return self._exchange(method, path, body, meanwhile)
 
     def _open(self) -> HTTPConnection:
