@@ -2,8 +2,9 @@
 paths and commands, the code that it wrote, and the names that turned up."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from . import excerpts, extract, tasks
 from .exchanges import Exchange, Step
@@ -24,12 +25,10 @@ KEY = (
 )
 
 
-def names(text: str) -> list[str]:
-    return [
-        word
-        for word in dict.fromkeys(WORD.findall(text))
-        if IDENTIFIER.search(word) and word[:2] != "0x"
-    ]
+def names(text: str, *, but: Container[str] = ()) -> Iterator[str]:
+    for word in dict.fromkeys(WORD.findall(text)):
+        if word not in but and IDENTIFIER.search(word) and word[:2] != "0x":
+            yield word
 
 
 class Shown:
@@ -71,10 +70,7 @@ class Shown:
         return list(map(redact, new))
 
     def new_names(self, text: str) -> list[str]:
-        found = [name for name in names(text) if name not in self.names]
-        # A credential is told by what stands before it, so look again in the masked text.
-        safe = set(WORD.findall(redact(text))) if found else set()
-        found = [name for name in found if name in safe][:MOST_NAMES]
+        found = list(islice(names(redact(text), but=self.names), MOST_NAMES))
         self.names.update(found)
         return found
 

@@ -51,6 +51,22 @@ DETAILS = (
 LAST_RESORT = Detail(conclusion=120, remark=0, calls=0, quoted=1000)
 
 
+# These two cache their lines, since each level of detail that is tried asks for them again.
+@dataclass
+class Speech:
+    entry: Entry
+
+    @cached_property
+    def masked(self) -> str:
+        return redact(self.entry.content.words)
+
+    @cached_property
+    def line(self) -> str:
+        content = self.entry.content
+        text = content.text if self.entry.node.kind is Kind.CONTEXT else content.words
+        return gist(text, DETAILS[0].conclusion)
+
+
 @dataclass
 class Call:
     item: int
@@ -58,7 +74,6 @@ class Call:
     result: Part | None = None
     result_item: int = 0
 
-    # Each level of detail that is tried asks for these again.
     @cached_property
     def line(self) -> str:
         return _call_line(self)
@@ -70,7 +85,7 @@ class Call:
 
 @dataclass(slots=True)
 class Turn:
-    events: list[Entry | Call] = field(default_factory=list)
+    events: list[Speech | Call] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     conclusion: Entry | None = None
 
@@ -120,7 +135,7 @@ def _turns(entries: Sequence[Entry]) -> list[Turn]:
             turns.append(Turn())
         turn = turns[-1]
         if entry.node.kind in (Kind.PERSON, Kind.CONTEXT) or entry.content.words:
-            turn.events.append(entry)
+            turn.events.append(Speech(entry))
         if entry.node.kind is Kind.ASSISTANT and entry.content.words:
             turn.conclusion = entry
         for part in entry.content.of("call"):
@@ -140,30 +155,30 @@ def _turn_lines(turn: Turn, detail: Detail) -> Iterator[str]:
     counted = turn.calls[: max(len(turn.calls) - detail.calls, 0)]
     unlisted = set(map(id, counted))
     for event in turn.events:
-        if isinstance(event, Entry):
-            yield from _said(event, detail, concludes=event is turn.conclusion)
+        if isinstance(event, Speech):
+            yield from _said(event, detail, concludes=event.entry is turn.conclusion)
         elif id(event) not in unlisted:
             yield event.line
         elif event is counted[0]:
             yield from _counted_lines(counted)
 
 
-def _said(entry: Entry, detail: Detail, *, concludes: bool) -> Iterator[str]:
-    item, words = entry.node.item, entry.content.words
-    match entry.node.kind:
+def _said(speech: Speech, detail: Detail, *, concludes: bool) -> Iterator[str]:
+    node = speech.entry.node
+    match node.kind:
         case Kind.PERSON:
-            images = " (with an image)" * bool(entry.content.of("image"))
-            yield f"User (#{item}){images}: {_quote(words, detail.quoted)}"
+            images = " (with an image)" * bool(speech.entry.content.of("image"))
+            yield f"User (#{node.item}){images}: {_quote(speech.masked, detail)}"
         case Kind.CONTEXT if detail.calls:
-            yield f"Harness (#{item}): {gist(entry.content.text, min(detail.conclusion, 400))}"
+            yield f"Harness (#{node.item}): {clip(speech.line, min(detail.conclusion, 400))}"
         case Kind.SUMMARY:
-            yield _quote(without_heading(words), detail.quoted)
+            yield _quote(without_heading(speech.masked), detail)
         case Kind.ASSISTANT if length := detail.conclusion if concludes else detail.remark:
-            yield f"Assistant (#{item}): {gist(words, length)}"
+            yield f"Assistant (#{node.item}): {clip(speech.line, length)}"
 
 
-def _quote(text: str, length: int | None) -> str:
-    return clip(redact(text), length or len(text) * 10)
+def _quote(text: str, detail: Detail) -> str:
+    return clip(text, detail.quoted) if detail.quoted else text
 
 
 def _call_line(call: Call) -> str:

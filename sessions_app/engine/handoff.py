@@ -49,7 +49,7 @@ class Facts(NamedTuple):
                 keeps_end=True,
             ),
             Section("Notes", "\n".join(notes), 3),
-            Section("Windows", "\n".join(self.directory[-LISTED_WINDOWS:]), 3, keeps_end=True),
+            Section("Windows", "\n".join(self.directory), 3, keeps_end=True),
         ]
         return [section for section in listed if section.text]
 

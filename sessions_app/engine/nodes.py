@@ -47,7 +47,7 @@ class Node:
         return self.covers[-1] if self.covers else self.id
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entry:
     """A node with its text loaded."""
 
@@ -76,36 +76,51 @@ def ids(nodes: Iterable[Node]) -> list[int]:
 
 def pack(numbers: Iterable[int]) -> Runs:
     """Store ids compactly: 1, 2, 3, 9 becomes [[1, 3], [9, 9]]."""
-    runs: Runs = []
-    for number in numbers:
-        if runs and runs[-1][1] == number - 1:
-            runs[-1][1] = number
+    return _joined(_runs(numbers))
+
+
+def items_of(nodes: Iterable[Node]) -> Sequence[int]:
+    """The items that these are, or stand in for."""
+    return unpack(_joined(run for node in nodes for run in _runs(node.items)))
+
+
+def _runs(numbers: Iterable[int]) -> Iterable[Sequence[int]]:
+    if isinstance(numbers, range):
+        return [(numbers[0], numbers[-1])]
+    return numbers.runs if isinstance(numbers, Packed) else ((n, n) for n in numbers)
+
+
+def _joined(runs: Iterable[Sequence[int]]) -> Runs:
+    joined: Runs = []
+    for first, last in runs:
+        if joined and joined[-1][1] == first - 1:
+            joined[-1][1] = last
         else:
-            runs.append([number, number])
-    return runs
+            joined.append([first, last])
+    return joined
 
 
 class Packed(Sequence[int]):
     """Ids that stay in their runs. Each handoff covers all that came before it, so as lists
     their ids would grow with the square of the session."""
 
-    __slots__ = ("_length", "_runs")
+    __slots__ = ("_length", "runs")
 
     def __init__(self, runs: Runs) -> None:
-        self._runs = runs
+        self.runs = runs
         self._length = sum(last - first + 1 for first, last in runs)
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[int]:
-        return chain.from_iterable(range(first, last + 1) for first, last in self._runs)
+        return chain.from_iterable(range(first, last + 1) for first, last in self.runs)
 
     def __contains__(self, item: Any) -> bool:
-        return any(first <= item <= last for first, last in self._runs)
+        return any(first <= item <= last for first, last in self.runs)
 
     def __getitem__(self, at: Any) -> Any:
-        return self._runs[at][at] if at in (0, -1) else list(self)[at]
+        return self.runs[at][at] if at in (0, -1) else list(self)[at]
 
 
 def unpack(runs: Runs) -> Sequence[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, count, pairwise
 
 from .nodes import Node
 from .parts import Kind
@@ -33,13 +34,14 @@ class Cuts:
         return allowed
 
 
-def steps(nodes: Sequence[Node]) -> Iterator[range]:
-    """The positions of each whole step, in order."""
-    start = 0
-    for stop, allowed in enumerate(Cuts().follow(nodes)):
-        if allowed and stop:
-            yield range(start, stop)
-            start = stop
+def steps_back(nodes: Sequence[Node]) -> Iterator[range]:
+    """The positions of each whole step, newest first."""
+    edges = compress(count(len(nodes), -1), reversed(Cuts().follow(nodes)))
+    return (range(start, stop) for stop, start in pairwise(edges))
+
+
+def steps(nodes: Sequence[Node]) -> list[range]:
+    return list(steps_back(nodes))[::-1]
 
 
 def snap(nodes: Sequence[Node], wanted: range) -> range:

@@ -20,7 +20,8 @@ class Kind(StrEnum):
     INJECTION = "injection"
 
 
-@dataclass(frozen=True, slots=True)
+# Neither is ever changed, but frozen ones take four times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Part:
     type: PartType
     text: str = ""  # for a call, its arguments
@@ -30,7 +31,7 @@ class Part:
     opaque_tokens: int = 0  # the price of what has no text: pixels, encrypted reasoning
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Content:
     role: str
     kind: Kind

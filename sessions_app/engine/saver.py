@@ -46,7 +46,7 @@ def instructs(tool: str) -> bool:
 
 def units(nodes: Sequence[Node], *, spared: Collection[int] = ()) -> list[Unit]:
     found, age = [], 0
-    for span in reversed(list(pairing.steps(nodes))):
+    for span in pairing.steps_back(nodes):
         own = nodes[span.start : span.stop]
         tools = [tool for node in own for tool in node.tools]
         kept = any(node.kind is Kind.PERSON or node.item in spared for node in own)

@@ -2,27 +2,32 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
-from .parts import Content, Part
+from .nodes import Entry, Node
+from .parts import Content, Kind, Part
 
 LIST_TOOLS = frozenset({"todowrite", "writetodos", "updatetodos", "updatetodolist", "updateplan"})
 TASK_TOOLS = frozenset({"taskcreate", "taskupdate"})
 GOAL_TOOLS = frozenset({"creategoal", "setgoal", "updategoal"})
 TOOLS = LIST_TOOLS | TASK_TOOLS | GOAL_TOOLS
 CLOSED = frozenset({"completed", "complete", "done", "cancelled", "canceled", "deleted"})
+TODO_TEXTS = ("content", "step", "subject", "title")
 # DSH's /goal calls no tool. It states the goal, as a JSON string, to begin each round of work.
 GOAL_ROUND = re.compile(r'<goal_round>\nObjective: (".*")\n')
 
 
-def calls(content: Content) -> list[Part]:
+def _calls(content: Content) -> list[Part]:
     """A message's calls, where a goal that the harness states counts as one."""
     stated = (GOAL_ROUND.match(part.text) for part in content.of("context"))
     goals = [Part("call", f'{{"objective": {match[1]}}}', "set_goal") for match in stated if match]
     return content.of("call") + goals
 
 
+@lru_cache(maxsize=1024)
 def tool_key(name: str) -> str:
     """`TodoWrite`, `todo_write` and `todo-write` are one tool."""
     return re.sub(r"[_\-\s]", "", name).lower()
@@ -40,30 +45,58 @@ def _first(fields: dict[str, Any], *names: str) -> Any:
     return next((fields[name] for name in names if fields.get(name)), "")
 
 
-def goal(calls: Iterable[Part]) -> str:
-    current = ""
-    for fields in (arguments(call) for call in calls if tool_key(call.name) in GOAL_TOOLS):
-        finished = str(_first(fields, "status", "action")) in CLOSED
-        current = "" if finished else str(_first(fields, "objective", "goal")) or current
-    return current
+@dataclass
+class Agenda:
+    """What a growing branch says of the task. Each message is read once."""
+
+    requests: list[Node] = field(default_factory=list)
+    goal: str = ""
+    goal_item: int = 0
+    _todos: list[dict[str, Any]] = field(default_factory=list)
+    _seen: int = 0
+
+    def follow(self, branch: Sequence[Node], read: Callable[[list[Node]], list[Entry]]) -> None:
+        new = branch[self._seen :]
+        for entry in read([node for node in new if _may_plan(node)]):
+            for call in _calls(entry.content):
+                self.take(call, item=entry.node.id)
+        self.requests += [node for node in new if node.kind is Kind.PERSON]
+        self._seen = len(branch)
+
+    def take(self, call: Part, *, item: int = 0) -> None:
+        if (key := tool_key(call.name)) not in TOOLS:
+            return
+        fields = arguments(call)
+        listed = fields.get("todos", fields.get("plan"))
+        if key in GOAL_TOOLS:
+            finished = str(_first(fields, "status", "action")) in CLOSED
+            self.goal = "" if finished else str(_first(fields, "objective", "goal")) or self.goal
+            self.goal_item = item
+        elif key in LIST_TOOLS and isinstance(listed, list):
+            self._todos = [todo if isinstance(todo, dict) else {"content": todo} for todo in listed]
+        elif key == "taskcreate":
+            self._todos.append(fields)
+        elif key == "taskupdate":
+            # Such tasks are numbered from 1, in the order that they were created.
+            for number, todo in enumerate(self._todos, 1):
+                if str(number) == str(fields.get("taskId")):
+                    todo.update(fields)
+
+    @property
+    def open_todos(self) -> list[str]:
+        return [
+            f"- [{todo.get('status', 'pending')}] {_first(todo, *TODO_TEXTS)}"
+            for todo in self._todos
+            if str(todo.get("status")) not in CLOSED
+        ]
+
+
+def _may_plan(node: Node) -> bool:
+    return node.kind is Kind.CONTEXT or not TOOLS.isdisjoint(map(tool_key, node.tools))
 
 
 def open_todos(calls: Iterable[Part]) -> list[str]:
-    todos: list[dict[str, Any]] = []
+    agenda = Agenda()
     for call in calls:
-        key, fields = tool_key(call.name), arguments(call)
-        listed = fields.get("todos", fields.get("plan"))
-        if key in LIST_TOOLS and isinstance(listed, list):
-            todos = [todo if isinstance(todo, dict) else {"content": todo} for todo in listed]
-        elif key == "taskcreate":
-            todos.append(fields)
-        elif key == "taskupdate":
-            # Such tasks are numbered from 1, in the order that they were created.
-            for number, todo in enumerate(todos, 1):
-                if str(number) == str(fields.get("taskId")):
-                    todo.update(fields)
-    return [
-        f"- [{todo.get('status', 'pending')}] {_first(todo, 'content', 'step', 'subject', 'title')}"
-        for todo in todos
-        if str(todo.get("status")) not in CLOSED
-    ]
+        agenda.take(call)
+    return agenda.open_todos

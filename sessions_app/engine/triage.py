@@ -81,10 +81,11 @@ def screen(
     rules: Rules,
     *,
     spared: Collection[int] = (),
+    start: int = 0,
 ) -> list[Finding]:
     """In view order. Each finding saves tokens. Steps that can hold none are not `read`."""
     is_exempt, later = exemption(tools=rules.exempt_tools, paths=rules.exempt_paths), Later()
-    aged = list(_open_steps(view, rules.steps_per_turn))
+    aged = list(_open_steps(view, start, rules.steps_per_turn))
     entries = iter(read([view[at] for span, _age in aged for at in span]))
     findings: list[Finding] = []
     for span, age in aged:
@@ -101,6 +102,13 @@ def screen(
     return sorted(findings, key=lambda finding: finding.span.start)
 
 
+def finished_at(findings: Sequence[Finding], rules: Rules) -> Node | None:
+    """Once these have landed, no later pass can find anything up to this node."""
+    oldest_rule = rules.stale_after >= max(rules.failed_after, rules.reasoning_kept)
+    stale = (finding.node for finding in reversed(findings) if finding.screener is Screener.STALE)
+    return next(stale, None) if oldest_rule else None
+
+
 def _screen_step(step: Step, calls: list[Screened], age: int, rules: Rules) -> list[Finding]:
     whole = len(calls) == len(step.exchanges)
     all_failed = whole and calls and calls[0].failed and all(call.failed for call in calls)
@@ -113,25 +121,30 @@ def _screen_step(step: Step, calls: list[Screened], age: int, rules: Rules) -> l
     return found
 
 
-def _open_steps(view: Sequence[Node], steps_per_turn: int) -> Iterator[tuple[range, int]]:
+def _open_steps(
+    view: Sequence[Node], start: int, steps_per_turn: int
+) -> Iterator[tuple[range, int]]:
     """The steps with reasoning to drop or a result that is more than a stub, newest first, and
     the age of each."""
+    nodes = view[start:]
     left = [
-        at for at, node in enumerate(view) if node.bare or (node.results and not _is_stub(node))
+        at
+        for at, node in enumerate(nodes)
+        if node.bare
+        or (node.results and not (node.covers and node.tokens <= STUB_TOKENS * len(node.results)))
     ]
     turns = replies = 0
-    for span in reversed(list(pairing.steps(view))):
+    for span in pairing.steps_back(nodes):
         if not left:
             return
         if left[-1] >= span.start:
-            yield span, max(turns, replies // steps_per_turn)
+            yield (
+                range(start + span.start, start + span.stop),
+                max(turns, replies // steps_per_turn),
+            )
             del left[bisect_left(left, span.start) :]
-        replies += view[span.start].kind is Kind.ASSISTANT
-        turns += view[span.stop - 1].kind is Kind.PERSON
-
-
-def _is_stub(node: Node) -> bool:
-    return bool(node.covers) and node.tokens <= STUB_TOKENS * len(node.results)
+        replies += nodes[span.start].kind is Kind.ASSISTANT
+        turns += nodes[span.stop - 1].kind is Kind.PERSON
 
 
 def exemption(*, tools: Collection[str], paths: Sequence[str]) -> Callable[[Part], bool]:

@@ -14,7 +14,7 @@ def cut(view: Sequence[Node], *, keep: int, least_nodes: int = 1) -> int:
     keeps a fair part of them, and never less than the newest step or `least_nodes` messages."""
     start, kept, count = len(view), 0, 0
     turn_start = None
-    for step in reversed(list(pairing.steps(view))):
+    for step in pairing.steps_back(view):
         nodes = view[step.start : step.stop]
         if count >= least_nodes and kept + total_tokens(nodes) > keep:
             break

@@ -20,6 +20,23 @@ class Writer(models.TextChoices):
     HARNESS = "harness", _("Written by the harness")
 
 
+class Edits(models.QuerySet["Edit"]):
+    """These come in no order, for which SQLite would read all of a session's edits."""
+
+    def pending(self) -> "Edits":
+        """Those that have not landed yet."""
+        waiting = (Edit.Status.QUEUED, Edit.Status.RUNNING)
+        return self.filter(status__in=waiting, in_force=False).order_by()
+
+    def handed(self) -> "Edits":
+        """Those that wait for the harness's word."""
+        return self.filter(status=Edit.Status.RUNNING, in_force=True).order_by()
+
+    def due(self) -> "Edits":
+        """Those that the next request will land, or take out again."""
+        return self.pending() | self.filter(status=Edit.Status.UNDONE, in_force=True).order_by()
+
+
 class Edit(models.Model):
     """A fold or a trim: its place in the queue, and afterwards its line in the audit."""
 
@@ -74,8 +91,14 @@ class Edit(models.Model):
     awaited = models.DateTimeField(null=True, help_text="When the hook began to wait for it.")
     finished = models.DateTimeField(null=True)
 
+    objects = Edits.as_manager()
+
     class Meta:
         ordering = ("id",)
+        indexes = (
+            models.Index(fields=("session", "status"), name="edits_by_status"),
+            models.Index(fields=("session", "group"), name="edits_by_group"),
+        )
 
     def __str__(self) -> str:
         return f"Fold {self.pk}"

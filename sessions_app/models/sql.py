@@ -36,6 +36,14 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None
     _run_many(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})", rows)
 
 
+def defaults(model: type[models.Model]) -> dict[str, Any]:
+    """The row of a new object, but for its id."""
+    fields = model._meta.concrete_fields
+    return adapted(
+        {field.attname: field.get_default() for field in fields if not field.primary_key}
+    )
+
+
 def update(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None:
     """Each row ends with its id."""
     if rows:

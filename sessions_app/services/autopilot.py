@@ -73,10 +73,8 @@ def _triage(state: State) -> bool:
     # Far past the limit, a handoff must follow and would take all these edits with it.
     if mark is None or not mark <= state.tokens < HOPELESS * (trigger(state) or 0):
         return False
-    state.triaged, planned = state.tokens, triage.plan(state)
-    if not planned or triage.saving(planned) < state.settings.min_savings_tokens:
-        return False
-    return bool(triage.queue(state, planned, actor="guard"))
+    state.triaged = state.tokens
+    return triage.queue_pass(state)
 
 
 def _fixed(state: State) -> int:

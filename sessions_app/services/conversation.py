@@ -80,7 +80,7 @@ def page(
         indexes, outline = shown[offset:][:limit], state.outline
         result, sent, preamble = Page([], len(shown), state.tokens), len(state.sent), state.preamble
     result.rows, result.preamble = _placed(session, outline, indexes), _rows(session, preamble)
-    queued = {item: edit for edit in folds.pending(session) for item in unpack(edit.items)}
+    queued = {item: edit for edit in session.edits.pending() for item in unpack(edit.items)}
     for index, row in zip(indexes, result.rows, strict=True):
         row.arrived, row.queued = index >= sent, queued.get(outline.nodes[index].first_item)
     return result

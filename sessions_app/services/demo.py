@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from sessions_app.formats import Json
 from sessions_app.models import Edit, Session
 
-from . import folds, sessions, settings, steps
+from . import sessions, settings, steps
 from . import state as states
 from .errors import ConflictError
 from .protocol import About, Answer, Hook
@@ -91,7 +91,7 @@ def run_step(session: Session) -> None:
 def progress(session: Session) -> Progress:
     return Progress(
         steps_left=len(_scenes_left(session)),
-        queued=folds.pending(session).exists(),
+        queued=session.edits.pending().exists(),
         folded=session.edits.filter(status__in=(Edit.Status.DONE, Edit.Status.UNDONE)).exists(),
     )
 

@@ -49,12 +49,6 @@ def audit(session: Session) -> QuerySet[Edit]:
     return session.edits.select_related("window").order_by("-id")
 
 
-def pending(session: Session) -> QuerySet[Edit]:
-    """The folds that have not landed yet."""
-    waiting = (Edit.Status.QUEUED, Edit.Status.RUNNING)
-    return session.edits.filter(status__in=waiting, in_force=False)
-
-
 def get(session: Session, edit_id: int) -> Edit:
     edit = session.edits.filter(pk=edit_id).first()
     if edit is None:
@@ -100,7 +94,7 @@ def queue(
     jobs = [[] if summary.strip() else summaries.fold_jobs(state, p.entries) for p in planned]
     with db.writing():
         refuse_overlap(session, planned)
-        edits = pieces.queue(state, planned, actor=actor, source=source, writer=writer)
+        edits = list(pieces.queue(state, planned, actor=actor, source=source, writer=writer))
         for edit, asked in zip(edits, jobs, strict=True):
             summaries.ask_for_edit(state, edit, asked)
         db.changed(session)
@@ -127,7 +121,7 @@ def compact(session: Session, *, actor: str) -> list[Edit]:
 
 def queued_items(session: Session) -> dict[int, int]:
     """For each item that a pending fold will take, that fold's id."""
-    rows = pending(session).values_list("id", "items")
+    rows = session.edits.pending().values_list("id", "items")
     return {item: edit_id for edit_id, runs in rows for item in unpack(runs)}
 
 
@@ -179,7 +173,7 @@ def cancel(edit: Edit) -> Edit:
         if not edit.cancellable:
             why = _("Fold {id} is no longer in the queue.")
             raise ConflictError(why.format(id=edit.pk))
-        group = pending(edit.session).filter(group=edit.group)
+        group = edit.session.edits.pending().filter(group=edit.group)
         edit.session.jobs.filter(edit__in=group).delete()
         group.update(status=Edit.Status.CANCELLED, finished=timezone.now())
         db.changed(edit.session)
@@ -198,7 +192,7 @@ def undo(edit: Edit, *, force: bool = False) -> Edit:
         standing = list(edit.session.edits.filter(in_force=True).exclude(status=Edit.Status.UNDONE))
         group = [other for other in standing if other.group == edit.group]
         rest = [other for other in standing if other.group != edit.group]
-        _refuse_inner(state, group, [*rest, *pending(edit.session)])
+        _refuse_inner(state, group, [*rest, *edit.session.edits.pending().order_by("id")])
         if not force:
             _warn_of_overflow(state, rest)
         undone = Edit.objects.filter(pk__in=[other.pk for other in group])

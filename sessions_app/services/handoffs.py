@@ -1,13 +1,14 @@
 """Planning and writing a handoff. Every trigger comes this way."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
 
 from django.utils.translation import gettext as _
 
-from sessions_app.engine import extract, folding, handoff, prompts, tasks, tokens, windowing
+from sessions_app.engine import extract, folding, handoff, prompts, tokens, windowing
 from sessions_app.engine.handoff import Facts, Handoff, Quote
-from sessions_app.engine.nodes import Entry, Node, total_tokens
+from sessions_app.engine.nodes import Entry, total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.sections import Section
 from sessions_app.models import Edit, Job, Session, Window, Writer
@@ -52,10 +53,6 @@ class Preview:
     cache_cost: int
 
 
-def _size(items: Sequence[int], text: str) -> int:
-    return tokens.of_summary(extract.heading(items) + text)
-
-
 def plan(state: State, window: Window, terms: Terms) -> Plan | None:
     """None if there is too little to hand over."""
     nodes = state.view.nodes
@@ -75,7 +72,7 @@ def plan(state: State, window: Window, terms: Terms) -> Plan | None:
     bounds = [terms.most_tokens, limit and int(limit * LARGEST_SHARE), carrier.weight * 4 // 5]
     window.most_tokens = min(bound for bound in bounds if bound is not None)
     written = write(state, window, carrier.summary)
-    if _size(carrier.items, written.text) >= carrier.weight:
+    if not replace(carrier, summary=written.text).saves:
         return None
     return Plan([p for p in found if p.saves or p is carrier], carrier, window, written)
 
@@ -116,8 +113,7 @@ def _job(state: State, found: Plan) -> Job:
     settings = state.settings
     limit = settings.limit(state.session) or settings.handoff_input_chars
     entries = [entry for piece in found.pieces for entry in piece.entries]
-    asked = [node for node in state.branch if node.kind is Kind.PERSON]
-    request = log.entries(state.session, asked[-1:])
+    request = log.entries(state.session, state.agenda.requests[-1:])
     prompt = prompts.for_handoff(
         entries + request, max_chars=min(settings.handoff_input_chars, limit * 2)
     )
@@ -146,45 +142,33 @@ def finish(state: State, edit: Edit) -> str:
 
 
 def _chronicle(state: State, entries: list[Entry]) -> str:
-    last = windows.opened(state.session).select_related("edit").last()
-    previous = last.edit if last else None
-    carried = previous and any(entry.node.id == previous.node for entry in entries)
-    own = [
-        entry
-        for entry in entries
-        if not (previous and entry.node.id == previous.node)
-        and not entry.content.words.endswith(pieces.COVERED_ELSEWHERE)
-    ]
+    last = windows.opened(state.session).values_list("edit__node", "edit__summary").last()
+    carrier, earlier = last or (None, "")
+    others = [entry for entry in entries if entry.node.id != carrier]
+    own = [entry for entry in others if not entry.content.words.endswith(pieces.COVERED_ELSEWHERE)]
     budget = state.settings.handoff_max_chars // tokens.BYTES_PER_TOKEN
     return handoff.chronicle(
-        previous.summary if previous and carried else "",
+        earlier if len(others) < len(entries) else "",
         extract.of_range(own, most_tokens=budget),
         window=state.session.window_number,
     )
 
 
-def _may_plan(node: Node) -> bool:
-    return node.kind is Kind.CONTEXT or any(tasks.tool_key(n) in tasks.TOOLS for n in node.tools)
-
-
 def _facts(state: State, *, quotes_newest: bool = False) -> Facts:
-    session, branch = state.session, state.branch
-    planning = log.entries(session, [node for node in branch if _may_plan(node)])
-    calls = [(entry.node.id, call) for entry in planning for call in tasks.calls(entry.content)]
-    asked = [node for node in branch if node.kind is Kind.PERSON]
+    session, agenda = state.session, state.agenda
+    agenda.follow(state.branch, partial(log.entries, session))
+    asked = agenda.requests
     quotes = [
         Quote(entry.node.id, entry.content.words)
         for entry in log.entries(session, asked[:1] + asked[1:][-handoff.INSTRUCTIONS - 1 :])
     ]
     # The newest request stays in the view, so it is not quoted as well.
     earlier = quotes if quotes_newest else quotes[:-1]
-    stated = tasks.goal(call for _, call in calls)
-    set_at = [item for item, call in calls if tasks.tool_key(call.name) in tasks.GOAL_TOOLS]
     kept = session.notes.exclude(path__in=(notes.WORKING, *notes.OURS)).order_by("-updated")
     return Facts(
-        goal=Quote(set_at[-1], stated) if stated else next(iter(earlier), None),
-        todos=tasks.open_todos(call for _, call in calls),
+        goal=Quote(agenda.goal_item, agenda.goal) if agenda.goal else next(iter(earlier), None),
+        todos=agenda.open_todos,
         instructions=earlier,
         notes=list(kept.values_list("path", "text")[: handoff.NOTES]),
-        directory=[entry.line for entry in windows.directory(state)],
+        directory=[entry.line for entry in windows.directory(state, newest=handoff.LISTED_WINDOWS)],
     )

@@ -20,6 +20,7 @@ from .errors import InvalidFieldsError
 from .state import State
 
 LONGEST_TEXT = 100_000
+FIRST_RECORDS = 20
 WHY = {
     Reason.OFF: gettext_lazy("Injection is off for this session."),
     Reason.IMPORTED: gettext_lazy("An imported session has no injection until you change one."),
@@ -96,9 +97,9 @@ def pins_for(session: Session) -> list[Candidate]:
     return [Candidate(*row) for row in rows]
 
 
-def _records_for(state: State) -> list[Candidate]:
+def _records_for(state: State, most: int | None) -> list[Candidate]:
     columns = ("id", "summary", "description", "chosen", "summarizing", "items")
-    rows = state.session.records.filter(pin=None).values_list(*columns)
+    rows = state.session.records.filter(pin=None).values_list(*columns)[:most]
     candidates = []
     for record, summary, description, chosen, summarizing, items in rows:
         # A rewind takes words back, and a record must not slip them in again.
@@ -108,8 +109,11 @@ def _records_for(state: State) -> list[Candidate]:
     return candidates
 
 
-def _plan(state: State, stored: Injection, *, uncached: int | None = None) -> Plan:
-    pins, records = pins_for(state.session), _records_for(state)
+def _plan(
+    state: State, stored: Injection, *, uncached: int | None = None, most: int | None = None
+) -> Plan:
+    """`most`: how many records to consider."""
+    pins, records = pins_for(state.session), _records_for(state, most)
     limits = state.settings.injection_limits
     if state.session.parent or not (state.settings.enabled and state.settings.inject_into_messages):
         off = {candidate.record: Reason.OFF for candidate in pins + records}
@@ -148,7 +152,10 @@ def is_uncached(state: State, block: Block, uncached: int | None) -> bool:
 def settle(state: State, *, uncached: int | None = None) -> bool:
     """Place the planned injection. Returns whether the blocks have changed."""
     stored = Injection.objects.get(session=state.session)
-    plan = _plan(state, stored, uncached=uncached)
+    # The budget is usually spent on the first few records, and then the rest do not matter.
+    plan = _plan(state, stored, uncached=uncached, most=FIRST_RECORDS)
+    if len(plan.candidates) >= FIRST_RECORDS and not plan.is_full:
+        plan = _plan(state, stored, uncached=uncached)
     blocks, waits = plan.kept, False
     if plan.new:
         gap = gap_for_block(state, may_rewrite=stored.stale or plan.kept != state.blocks)

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
-from sessions_app.engine import extract, tokens
+from sessions_app.engine import extract
 from sessions_app.engine.layout import Layout
 from sessions_app.engine.nodes import total_tokens, unpack
 from sessions_app.engine.parts import Kind
@@ -17,6 +18,12 @@ from sessions_app.models import Edit, sql
 from . import asides, autopilot, handoffs, injection, log, summaries, windows
 from .reasons import GONE, NO_SAVING, NOT_WHOLE
 from .state import State
+
+
+class Landing(NamedTuple):
+    edit: Edit
+    message: log.New
+    saved: int
 
 
 def land(state: State, *, overflowed: bool = False) -> float:
@@ -38,9 +45,7 @@ def land(state: State, *, overflowed: bool = False) -> float:
 
 
 def _land_queue(state: State) -> float:
-    due = Q(status__in=(Edit.Status.QUEUED, Edit.Status.RUNNING), in_force=False)
-    due |= Q(status=Edit.Status.UNDONE, in_force=True)
-    edits = list(state.session.edits.filter(due).select_related("window"))
+    edits = sorted(state.session.edits.due().select_related("window"), key=lambda edit: edit.pk)
     pending = _await_summaries(state, edits)
     state.check_edits = bool(pending)
     if edits and not pending:
@@ -50,35 +55,32 @@ def _land_queue(state: State) -> float:
 
 def _settle(state: State, *, uncached: int | None = None) -> None:
     """`uncached`: the place in the branch from which a landing edit has cost the cache."""
+    tidies = state.blocks and injection.is_uncached(state, state.blocks[0], uncached)
     changes = [
-        injection.settle(state, uncached=uncached),
+        (tidies or state.check_injection) and injection.settle(state, uncached=uncached),
         asides.settle_note(state, uncached=uncached),
     ]
     if any(changes):
         state.refresh()
 
 
-def _handed(state: State) -> QuerySet[Edit]:
-    """The edits that wait for the harness's word."""
-    return state.session.edits.filter(status=Edit.Status.RUNNING, in_force=True)
-
-
 def confirm(state: State) -> None:
-    handed = _handed(state)
-    handed.update(status=Edit.Status.DONE, finished=timezone.now())
-    windows.confirm(state)
+    state.session.edits.handed().update(status=Edit.Status.DONE, finished=timezone.now())
+    if state.opening:
+        windows.confirm(state)
     state.unconfirmed = state.opening = False
 
 
 def reject(state: State, reason: str) -> None:
     """The harness could not apply the edits that it was handed."""
-    handed = _handed(state)
+    handed = state.session.edits.handed()
     nodes = set(handed.values_list("node", flat=True))
     handed.update(status=Edit.Status.FAILED, in_force=False, reason=reason, finished=timezone.now())
     state.edits = [node for node in state.edits if node.id not in nodes]
     state.unconfirmed = state.opening = False
     # Or the autopilot would plan the same again at every step.
     state.tolerated += state.tokens // 20
+    state.screened = 0
     state.refresh()
 
 
@@ -105,12 +107,13 @@ def _apply(state: State, edits: Sequence[Edit]) -> None:
         state.refresh()
     queued = [edit for edit in edits if edit.status == Edit.Status.QUEUED]
     gauge = Gauge(state.layout, state.view, since=_start(state, queued))
-    landed = [(edit, saved) for edit in queued if (saved := _write(state, edit, gauge))]
-    state.edits = state.edits + [state.log.nodes[edit.node or 0] for edit, _ in landed]
+    landed = [landing for edit in queued if (landing := _write(state, edit, gauge))]
+    log.store(state.session, [landing.message for landing in landed], written=True)
+    state.edits = state.edits + [landing.message.node for landing in landed]
     state.refresh()
     _audit(state, landed, before=gauge.view.tokens)
-    _settle(state, uncached=_start(state, [edit for edit, _ in landed]))
-    if any(hasattr(edit, "window") for edit, _ in landed):
+    _settle(state, uncached=_start(state, [landing.edit for landing in landed]))
+    if any(hasattr(landing.edit, "window") for landing in landed):
         state.opening = True
         asides.start_window(state)
 
@@ -142,19 +145,19 @@ class Gauge:
         return total_tokens(node for node in nodes if node.kind is not Kind.INJECTION)
 
 
-def _write(state: State, edit: Edit, gauge: Gauge) -> int:
-    """Write the edit's message and return the tokens that it saves, or fail the edit."""
+def _write(state: State, edit: Edit, gauge: Gauge) -> Landing | None:
+    """Write the edit's message, or fail the edit."""
     items = unpack(edit.items)
-    message = _message(state, edit, items)
-    size = tokens.of_message(log.read(state.session, message).parts)
-    if problem := gauge.problem(items, size, fold=not edit.body):
+    kind = None if edit.body else Kind.SUMMARY
+    new = state.describe(_message(state, edit, items), kind, covers=items)
+    if problem := gauge.problem(items, new.node.tokens, fold=not edit.body):
         edit.status, edit.reason, edit.finished = Edit.Status.FAILED, problem, timezone.now()
         edit.save()
-        return 0
-    node = state.write(message, None if edit.body else Kind.SUMMARY, covers=items)
-    edit.status, edit.node, edit.in_force = Edit.Status.RUNNING, node.id, True
+        return None
+    state.log.add(new.node, written=True)
+    edit.status, edit.node, edit.in_force = Edit.Status.RUNNING, new.node.id, True
     state.unconfirmed = True
-    return gauge.weight(items) - node.tokens
+    return Landing(edit, new, gauge.weight(items) - new.node.tokens)
 
 
 def _message(state: State, edit: Edit, items: Sequence[int]) -> Json:
@@ -164,21 +167,21 @@ def _message(state: State, edit: Edit, items: Sequence[int]) -> Json:
     return FORMATS[state.session.format].write(extract.heading(items) + summary)
 
 
-def _audit(state: State, landed: Sequence[tuple[Edit, int]], *, before: int) -> None:
+def _audit(state: State, landed: Sequence[Landing], *, before: int) -> None:
     """Figures that run from the request without these edits down to the one with them."""
-    for edit, saved in landed:
-        after = state.view.tokens if edit is landed[-1][0] else before - saved
+    for edit, _message, saved in landed:
+        after = state.view.tokens if edit is landed[-1].edit else before - saved
         edit.tokens_before, edit.tokens_after = map(state.meter.correct, (before, after))
         before = after
     columns = ("status", "node", "in_force", "tokens_before", "tokens_after", "id")
-    sql.update(Edit, [{name: getattr(edit, name) for name in columns} for edit, _ in landed])
+    sql.update(Edit, [{name: getattr(edit, name) for name in columns} for edit, *_ in landed])
 
 
 def _restate_figures(state: State) -> None:
     """Each group's figures end at the request that goes out. Other groups and notices have changed
     it since the group landed, and after a lost answer it is a later one."""
-    handed = _handed(state)
-    for group, after in dict(handed.values_list("group", "tokens_after")).items():
+    handed = state.session.edits.handed()
+    for group, after in dict(handed.order_by("id").values_list("group", "tokens_after")).items():
         if shift := state.tokens - (after or 0):
             handed.filter(group=group).update(
                 tokens_before=F("tokens_before") + shift, tokens_after=F("tokens_after") + shift

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from sessions_app.models import Session
 
-from . import autopilot, folds, totals
+from . import autopilot, totals
 from . import state as states
 from .state import State
 
@@ -59,7 +59,7 @@ def of(session: Session) -> Meter:
             measured=bool(state.meter.reported),
             by_kind=totals.by_kind(state),
             messages=len(state.view.nodes),
-            queued=folds.pending(session).count(),
+            queued=session.edits.pending().count(),
             window_number=session.window_number,
             summary_tokens=session.summary_input_tokens + session.summary_output_tokens,
             cache_hit_rate=totals.cache_hit_rate(state),

@@ -4,7 +4,6 @@ import hashlib
 import re
 
 from django.db.models import Count, QuerySet, Sum
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.text import storable
@@ -42,7 +41,8 @@ def write(session: Session, path: str, text: str) -> Note:
     with db.writing():
         if problem := _past_limit(session, path, text):
             raise InvalidFieldsError({"text": problem})
-        return _store(session, path, text)
+        db.changed(session)
+        return _store(session, {path: text})[0]
 
 
 def create(session: Session, path: str, text: str) -> Note:
@@ -77,8 +77,7 @@ def delete(session: Session, path: str) -> None:
 
 
 def record_handoff(session: Session, *, whole: str, line: str) -> None:
-    _store(session, HANDOFF, whole)
-    _store(session, HANDOFF_LOG, f"{text_of(session, HANDOFF_LOG)}{line}\n")
+    _store(session, {HANDOFF: whole, HANDOFF_LOG: f"{text_of(session, HANDOFF_LOG)}{line}\n"})
 
 
 def copy(*, source: str, to: Session) -> None:
@@ -88,11 +87,13 @@ def copy(*, source: str, to: Session) -> None:
     Note.objects.bulk_create(Note(session=to, **row) for row in rows)
 
 
-def _store(session: Session, path: str, text: str) -> Note:
-    values = {"text": text, "size": len(text.encode()), "updated": timezone.now()}
-    note, _created = session.notes.update_or_create(path=path, defaults=values)
-    db.changed(session)
-    return note
+def _store(session: Session, texts: dict[str, str]) -> list[Note]:
+    return Note.objects.bulk_create(
+        [Note(session=session, path=p, text=t, size=len(t.encode())) for p, t in texts.items()],
+        update_conflicts=True,
+        unique_fields=("session", "path"),
+        update_fields=("text", "size", "updated"),
+    )
 
 
 def checked(path: str) -> str:

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from sessions_app.engine import extract, tokens
-from sessions_app.engine.nodes import Entry, Node, pack, total_tokens
+from sessions_app.engine.nodes import Entry, Node, items_of, pack, total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import cache_cost
 from sessions_app.formats import FORMATS, Json
-from sessions_app.models import Edit, Session
+from sessions_app.models import Edit, Session, sql
 
 from . import log
 from .state import State
@@ -23,7 +24,7 @@ class Piece:
     """One edit of a group: a fold, or with a `message`, a trim."""
 
     span: range
-    items: list[int]
+    items: Sequence[int]
     entries: list[Entry]
     summary: str = ""
     message: Json | None = None
@@ -50,7 +51,7 @@ def fold(state: State, span: range) -> Piece:
 
 
 def of_entries(span: range, entries: list[Entry]) -> Piece:
-    return Piece(span, [item for entry in entries for item in entry.node.items], entries)
+    return Piece(span, items_of(entry.node for entry in entries), entries)
 
 
 def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece]:
@@ -63,7 +64,7 @@ def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Piece
         texts = planned[node]
         message = form.shorten(body, texts) if texts else form.without_reasoning(body) or body
         span, shorter = range(positions[node], positions[node] + 1), form.read(message)
-        piece = Piece(span, list(node.items), [Entry(node, form.read(body))])
+        piece = Piece(span, node.items, [Entry(node, form.read(body))])
         piece.summary, piece.message = shorter.text, message
         piece.message_tokens = tokens.of_message(shorter.parts)
         pieces.append(piece)
@@ -95,20 +96,20 @@ def next_group(session: Session) -> int:
     return (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
 
 
-def queue(state: State, pieces: Sequence[Piece], **details: str) -> list[Edit]:
+def queue(state: State, pieces: Sequence[Piece], **details: str) -> QuerySet[Edit]:
     """Queue these as one group. The caller holds a transaction."""
-    group = next_group(state.session)
-    return Edit.objects.bulk_create(
-        Edit(
-            session=state.session,
-            group=group,
-            action=Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
-            items=pack(piece.items),
-            first_position=piece.span[0] + 1,
-            last_position=piece.span[-1] + 1,
-            summary=piece.summary,
-            body=log.dump(piece.message) if piece.message else "",
-            **details | ({"source": piece.source} if piece.source else {}),
-        )
-        for piece in pieces
-    )
+    session, group = state.session, next_group(state.session)
+    shared = sql.defaults(Edit) | {"session_id": session.pk, "group": group} | details
+    sql.insert(Edit, [shared | _columns(piece) for piece in pieces])
+    return session.edits.filter(group=group)
+
+
+def _columns(piece: Piece) -> dict[str, Any]:
+    return {
+        "action": Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
+        "items": pack(piece.items),
+        "first_position": piece.span[0] + 1,
+        "last_position": piece.span[-1] + 1,
+        "summary": piece.summary,
+        "body": log.dump(piece.message) if piece.message else "",
+    } | ({"source": piece.source} if piece.source else {})

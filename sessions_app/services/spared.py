@@ -13,6 +13,8 @@ def items(session: Session) -> set[int]:
 def protected(session: Session) -> set[int]:
     """A result stays protected in its shortened form, which has an id of its own."""
     marked = set(session.protections.values_list("item", flat=True))
+    if not marked:
+        return marked
     trims = session.edits.filter(action=Edit.Action.TRIM, in_force=True)
-    shortened = trims.values_list("node", "items") if marked else []
+    shortened = trims.values_list("node", "items")
     return marked | {node for node, runs in shortened if node and runs[0][0] in marked}

@@ -19,6 +19,7 @@ from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.saver import Use
 from sessions_app.engine.splices import Splice, diff, rediff
+from sessions_app.engine.tasks import Agenda
 from sessions_app.engine.tokens import Meter
 from sessions_app.engine.view import View, roll
 from sessions_app.formats import FORMATS, Json
@@ -26,6 +27,7 @@ from sessions_app.models import Edit, Injection, Session, sql
 
 from . import locks, log, settings
 from .errors import NotFoundError
+from .log import New
 
 CACHED_SESSIONS = 64
 # What a step leaves for the next, which another process may take. A full load works out the rest.
@@ -41,6 +43,7 @@ class State:
     log: Log = field(default_factory=Log)
     history: list[Node] = field(default_factory=list)  # the list that the harness holds
     layout: Layout = field(default_factory=lambda: Layout({}))
+    agenda: Agenda = field(default_factory=Agenda)  # brought up to date for each handoff
     edits: list[Node] = field(default_factory=list)  # those in force
     blocks: list[Block] = field(default_factory=list)
     asides: list[Block] = field(default_factory=list)
@@ -54,6 +57,7 @@ class State:
     injection_full: bool = False
     tolerated: int = 0  # tokens past its trigger that the autopilot lets be
     triaged: int = 0  # the size of the request at the guard's last triage
+    screened: int = 0  # the place in the branch up to which triage has nothing left to find
     uses: dict[Node, Use] = field(default_factory=dict)  # the saver's notes on recent calls
     shown: tuple[list[Node], Shown] | None = None  # and on the start of the view
     overflows: int = 0  # since the last reply
@@ -90,7 +94,7 @@ class State:
 
     def plan_anew(self) -> None:
         self.check_edits = self.check_windows = self.check_injection = True
-        self.tolerated = 0
+        self.tolerated = self.screened = 0
 
     @property
     def meter(self) -> Meter:
@@ -139,7 +143,7 @@ class State:
     def replace_history(self, nodes: list[Node]) -> None:
         self.history = nodes
         self.layout = Layout(self.log.nodes, unfold(nodes, self.log.nodes))
-        self.check_injection = True
+        self.agenda, self.screened, self.check_injection = Agenda(), 0, True
         self._render_anew()
 
     def append(self, nodes: list[Node]) -> None:
@@ -160,15 +164,18 @@ class State:
         self.view = self.layout.render(self.edits, self.blocks + self.asides, self.empty_view())
         self.splices = diff(self.history, self.view.nodes)
 
-    def write(self, message: Json, kind: Kind | None, *, covers: Sequence[int] = ()) -> Node:
-        """Log a message that is not the harness's."""
+    def describe(self, message: Json, kind: Kind | None, *, covers: Sequence[int] = ()) -> New:
+        """A message that is not the harness's, as the log's next."""
         digest = FORMATS[self.session.format].digest(message)
         new = log.describe(self.session, message, item=self.log.last_id + 1, digest=digest)
-        node = new.node
-        node.kind, node.covers = kind or node.kind, covers
+        new.node.kind, new.node.covers = kind or new.node.kind, covers
+        return new
+
+    def write(self, message: Json, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
+        new = self.describe(message, kind, covers=covers)
         log.store(self.session, [new], written=True)
-        self.log.add(node, written=True)
-        return node
+        self.log.add(new.node, written=True)
+        return new.node
 
     def write_text(self, text: str, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
         return self.write(FORMATS[self.session.format].write(text), kind, covers=covers)
@@ -281,7 +288,8 @@ def snapshot(session: Session) -> State:
     with opened(session) as state:
         view = replace(state.view, nodes=state.view.nodes.copy())
         session, layout = copy(state.session), state.layout.frozen()
-        return replace(state, session=session, layout=layout, view=view, _outline=Outline())
+        fresh: dict[str, Any] = {"agenda": Agenda(), "_outline": Outline()}
+        return replace(state, session=session, layout=layout, view=view, **fresh)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import triage
@@ -75,10 +76,15 @@ def pressure(state: State) -> str:
     return "soft" if state.tokens >= limit * settings.soft_ratio else "none"
 
 
-def plan(state: State, *, only: Collection[int] | None = None) -> list[tuple[Finding, Piece]]:
+def plan(
+    state: State, *, only: Collection[int] | None = None, since: int = 0
+) -> list[tuple[Finding, Piece]]:
+    """`since` is the place in the branch to start from."""
     busy = spared.items(state.session).union(folds.queued_items(state.session))
     read = partial(log.entries, state.session)
-    findings = triage.screen(state.view.nodes, read, state.settings.triage_rules, spared=busy)
+    start = min(state.layout.edges(state.view, since).values()) if since else 0
+    rules = state.settings.triage_rules
+    findings = triage.screen(state.view.nodes, read, rules, spared=busy, start=start)
     findings = [finding for finding in findings if only is None or finding.node.item in only]
     trimming = {finding.node: finding.texts for finding in findings if not finding.summary}
     trims = {piece.entries[0].node: piece for piece in pieces.trims(state, trimming)}
@@ -95,8 +101,19 @@ def saving(planned: Sequence[tuple[Finding, Piece]]) -> int:
     return sum(piece.weight - piece.size for _finding, piece in planned)
 
 
-def queue(state: State, planned: Sequence[tuple[Finding, Piece]], *, actor: str) -> list[Edit]:
+def _queue(state: State, planned: Sequence[tuple[Finding, Piece]], *, actor: str) -> QuerySet[Edit]:
     return pieces.queue(state, [piece for _f, piece in planned], actor=actor, writer=Writer.EXTRACT)
+
+
+def queue_pass(state: State) -> bool:
+    """The guard's pass, over what its earlier ones left. Returns whether it queued edits."""
+    planned = plan(state, since=state.screened)
+    if not planned or saving(planned) < state.settings.min_savings_tokens:
+        return False
+    _queue(state, planned, actor="guard")
+    if node := triage.finished_at([finding for finding, _ in planned], state.settings.triage_rules):
+        state.screened = state.layout.index[node.id]
+    return True
 
 
 def dry_run(session: Session, *, only: Collection[int] | None = None) -> Report:
@@ -115,7 +132,7 @@ def apply(session: Session, *, only: Collection[int] | None = None, actor: str) 
         return _report(state, planned, None)
     with db.writing():
         folds.refuse_overlap(session, [piece for _finding, piece in planned])
-        first = queue(state, planned, actor=actor)[0]
+        first = _queue(state, planned, actor=actor)[0]
         db.changed(session)
     return _report(state, planned, first.pk)
 

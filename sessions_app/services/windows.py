@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.sections import split
 from sessions_app.engine.text import gist
-from sessions_app.models import Edit, Session, Window
+from sessions_app.models import Edit, Session, Window, sql
 
 from . import db, notes, settings
 from .errors import ConflictError, NotFoundError
@@ -65,8 +65,9 @@ def withdraw(session: Session) -> None:
         db.changed(session)
 
 
-def directory(state: State) -> list[Listed]:
-    rows = [(1, 1, None), *opened(state.session).values_list("number", "first_item", "edit__node")]
+def directory(state: State, *, newest: int | None = None) -> list[Listed]:
+    later = opened(state.session).reverse().values_list("number", "first_item", "edit__node")
+    rows = [*later[:newest], (1, 1, None)][:newest][::-1]
     ends = [first - 1 for _number, first, _node in rows[1:]] + [state.log.last_id]
     return [
         Listed(number or 1, first, last, node)
@@ -78,15 +79,15 @@ def confirm(state: State) -> None:
     """Only now does the window's number move."""
     session = state.session
     landed = session.windows.filter(number=None, edit__status=Edit.Status.DONE)
-    for window in landed.select_related("edit"):
+    for pk, whole, item, summary in landed.values_list(
+        "id", "whole", "edit__node", "edit__summary"
+    ):
         session.window_number += 1
-        notes.record_handoff(session, whole=window.whole, line=_log_line(session, window))
-        window.number, window.whole = session.window_number, ""
-        window.save(update_fields=["number", "whole"])
+        notes.record_handoff(session, whole=whole, line=_log_line(session, item, summary))
+        sql.update(Window, [{"number": session.window_number, "whole": "", "id": pk}])
 
 
-def _log_line(session: Session, window: Window) -> str:
-    assert window.edit
-    start = "".join(section.text for section in split(window.edit.summary, untitled="")[-1:])
+def _log_line(session: Session, item: int | None, summary: str) -> str:
+    start = "".join(section.text for section in split(summary, untitled="")[-1:])
     at = f"{timezone.now():%Y-%m-%d %H:%M} UTC"
-    return f"- win_{session.window_number} | {at} | #{window.edit.node} | {gist(start, 120)}"
+    return f"- win_{session.window_number} | {at} | #{item} | {gist(start, 120)}"

@@ -27,6 +27,20 @@ def test_a_step_sends_only_what_is_new(agent, wire):
     assert wire.sent[-1]["messages"] == [[0, 5], {"role": "user", "content": "Second"}]
 
 
+def test_an_answer_has_only_the_splices_that_are_new(agent, person, wire, monkeypatch):
+    person.call("PATCH", "/settings", {"inject_into_messages": False})
+    for request in ("First", "Second", "Third"):
+        agent.turn(request)
+    person.fold(3, 5, "The first was done.")
+    agent.ask("Fourth")
+    person.fold(5, 7, "The second was done.")
+    answers, api = [], wire.api
+    monkeypatch.setattr(wire, "api", lambda *call: answers.append(api(*call)) or answers[-1])
+    agent.step()
+    assert [(answer["kept"], len(answer["splices"])) for answer in answers] == [(1, 1), (2, 0)]
+    assert len(agent.summaries) == 2
+
+
 def test_a_step_makes_as_many_queries_in_a_long_history(agent, django_assert_max_num_queries):
     for number in range(30):
         agent.turn(f"Request {number}")

@@ -167,3 +167,18 @@ def test_guard_triages_at_seventy_percent_and_not_again_at_every_step(agent, per
     assert len({fold["group"] for fold in person.folds}) == 1
     assert 31_500 <= person.folds[-1]["tokens_before"] < 32_500
     assert person("GET")["window_number"] == 1
+
+
+@pytest.mark.parametrize("failed_after", [4, 30], ids=["stale last", "failed last"])
+def test_each_of_guards_passes_takes_all_that_a_full_triage_finds(agent, person, failed_after):
+    person.set(failed_call_turns=failed_after)
+    agent.ctx.window, passes = 25_000, set()
+    for turn in range(45):
+        agent.ask(f"Turn {turn}")
+        agent.work("Error: no" if turn % 5 == 0 else f"{OUTPUT}{turn}", path="a/" * 300)
+        newest = person.folds[:1]
+        if newest and newest[0]["group"] not in passes:
+            passes.add(newest[0]["group"])
+            assert findings(person) == []
+        agent.history += CHAT.answer("Done.")
+    assert len(passes) > 2

@@ -102,6 +102,15 @@ def test_a_pinned_rule_and_open_todos_outlast_two_handoffs(agent, person):
     assert "win_2" in handoff(agent)
 
 
+def test_a_rewind_takes_back_the_todos_of_an_earlier_handoff(agent, person):
+    before = list(agent.history)
+    agent.work("ok", tool="update_plan", plan=[{"step": "Ship it", "status": "in_progress"}])
+    work_until_handoff(agent, person)
+    agent.history = before
+    work_until_handoff(agent, person)
+    assert "Ship it" not in handoff(agent).partition("## Work")[0]
+
+
 def test_each_notice_comes_once_in_a_window_also_across_restarts(agent, person):
     seen = []
     while number(person) == 1:

@@ -128,8 +128,8 @@ class Mirror:
 
     def lend(self) -> list[Splice]:
         """The splices for the history that was just accepted: the same list while they last."""
-        if self._lent != self.splices:
-            intact = shared_start(self._lent, self.splices)
+        intact = shared_start(self._lent, self.splices)
+        if not len(self._lent) == intact == len(self.splices):
             self._lent = self._lent[:intact] + _copies(self.splices[intact:])
         return self._lent
 
