@@ -166,7 +166,7 @@ def load_application() -> Any:
     sys.setswitchinterval(0.0005)
     # Sessions are many small objects without cycles, and looking through them pauses a step.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 50)
+    gc.set_threshold(20_000, 2, 400)
     worker.start()
     retention.start()
     return application

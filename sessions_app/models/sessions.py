@@ -97,6 +97,12 @@ class Message(models.Model):
         return f"#{self.item}"
 
 
+class Taken(models.Manager["Step"]):
+    def get_queryset(self) -> models.QuerySet["Step"]:
+        """An import writes its steps ahead, and they count once the session's revision moves."""
+        return super().get_queryset().filter(revision__lte=models.F("session__revision"))
+
+
 class Step(models.Model):
     """How one call of the hook changed the harness's history and the view."""
 
@@ -111,6 +117,9 @@ class Step(models.Model):
     tools_item = models.PositiveIntegerField()
     tokens = models.PositiveIntegerField()
     usage = models.JSONField(null=True, help_text="Reported for the request before this step.")
+
+    objects = Taken()
+    stored = models.Manager["Step"]()
 
     class Meta:
         ordering = ("revision",)

@@ -74,6 +74,7 @@ def _admit(session: Session | None, hook: Hook) -> None:
 def step_alone(session: Session) -> None:
     """Land and confirm the queue of a session that has no harness."""
     with states.opened(session) as state, _changing(state):
+        discard_untaken(state.session)
         stored, was_view = vars(state.session).copy(), Mark(state.view.nodes)
         landing.land(state)
         if state.unconfirmed:
@@ -81,6 +82,11 @@ def step_alone(session: Session) -> None:
         view = was_view.changes(state.view.nodes)
         step = {"sent": False, "rewrote": bool(view), "history": [], "view": view, "usage": None}
         _save(state, step, stored)
+
+
+def discard_untaken(session: Session) -> None:
+    """Delete the steps that an import wrote before it was cut short."""
+    Step.stored.filter(session=session, revision__gt=session.revision).delete()
 
 
 def _attempt(state: State, hook: Hook) -> Answer:

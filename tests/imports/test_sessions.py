@@ -108,6 +108,17 @@ def test_an_import_that_was_cut_short_is_finished_by_the_next(bring, log, monkey
     assert len(session.records) == 3
 
 
+def test_a_session_stays_as_it_was_when_more_of_it_is_cut_short(bring, log, monkeypatch):
+    session = bring(log)
+    before = session.texts, session.items("/steps")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patch.setattr(storing, "_finish", lambda *_: 1 / 0)
+        bring(log.turn("Quince"))
+    assert (session.texts, session.items("/steps")) == before
+    assert session.fold(1, 4, "Folded.")["status"] == "done"
+    assert "Quince" in bring(log).texts
+
+
 def test_lists_without_an_id_are_one_session_only_while_they_agree(bring):
     messages = SAMPLES["openai-chat"]["messages"]
     first = bring({"messages": messages[:2]}).report["id"]

@@ -3,9 +3,11 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import islice
+from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import F
+from django.db.models import F, Model
 from django.utils import timezone
 
 from sessions_app.engine.nodes import Node
@@ -14,7 +16,7 @@ from sessions_app.formats import FORMATS
 from sessions_app.formats.transcripts import Item, Transcript
 from sessions_app.models import Edit, Message, Session, Step, sql
 
-from .. import db, history, log, sessions, turns
+from .. import db, history, log, sessions, steps, turns
 from .. import state as states
 from ..state import State
 from . import identity
@@ -52,17 +54,17 @@ def _extend(state: State, transcript: Transcript, digests: Sequence[int]) -> int
     with db.writing():
         # First, so that other processes drop their copies even if this import is cut short.
         Session.objects.filter(pk=state.session.pk).update(saves=F("saves") + 1)
+        steps.discard_untaken(state.session)
         history.set_preamble(state, system=transcript.system, tools=transcript.tools)
     nodes, new = _describe(state, transcript.items, digests, logged)
     _name(state.session, transcript, nodes)
     timeline = Timeline(state, nodes, known=known)
     timeline.play()
     for batch in _batches(new):
-        rows = log.rows(state.session, batch)
-        with db.writing():
-            sql.insert(Message, rows)
+        _insert(Message, log.rows(state.session, batch))
     _adopt(state, timeline)
     turns.record_imported(state, {node: (item.content, item.at) for item, node in nodes.items()})
+    _write_steps(state.session, timeline)
     _finish(state, timeline)
     return sum(not item.derived for item in added)
 
@@ -121,20 +123,26 @@ def _adopt(state: State, timeline: Timeline) -> None:
     timeline.step(state.view.nodes, sent=False, tokens=state.tokens)
 
 
+def _write_steps(session: Session, timeline: Timeline) -> None:
+    shared = {"session_id": session.pk} | {name: getattr(session, name) for name in PREAMBLE}
+    numbered = enumerate(timeline.steps, session.revision + 1)
+    while batch := list(islice(numbered, BATCH_ROWS)):
+        _insert(Step, [sql.adapted(step | shared | {"revision": n}) for n, step in batch])
+
+
+def _insert(model: type[Model], rows: list[dict[str, Any]]) -> None:
+    with db.writing():
+        sql.insert(model, rows)
+
+
 def _finish(state: State, timeline: Timeline) -> None:
     """Until this commits, the session shows what it showed before."""
     session = state.session
-    shared = {"session_id": session.pk} | {name: getattr(session, name) for name in PREAMBLE}
-    steps = [
-        sql.adapted(step | shared | {"revision": revision})
-        for revision, step in enumerate(timeline.steps, session.revision + 1)
-    ]
-    session.revision += len(steps)
+    session.revision += len(timeline.steps)
     session.length, session.tokens = len(state.view.nodes), state.tokens
     session.handed, session.imported_to = state.branch[-1].id, state.log.last_id
     session.last_seen, session.stored = timeline.at, timezone.now()
     with db.writing():
-        sql.insert(Step, steps)
         Edit.objects.bulk_create(timeline.edits)
         session.save(update_fields=FILLED)
         db.announce(session.owner_id, session.key)
