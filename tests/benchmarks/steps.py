@@ -1,9 +1,12 @@
 """`before_step` through the real client and server, under each autopilot."""
 
+from contextlib import contextmanager
+
 from tests.benchmarks import common
 from tests.benchmarks.common import p50, p99, row, timed
 
-STEPS = 300
+STEPS, GROWN_STEPS = 300, 1000
+GROWN = 10_000
 CASES = {
     "guard, no window": ("guard", None),
     "guard": ("guard", 200_000),
@@ -12,22 +15,43 @@ CASES = {
 }
 
 
-def measure(name, history):
+@contextmanager
+def session(name, history):
     autopilot, window = CASES[name]
     with common.running() as server:
         server.api("PATCH", "/settings", {"autopilot": autopilot})
         agent = common.agent_of(server, "s", history, window=window)
-        first, times = timed(agent.step), []
-        for _ in range(STEPS):
-            common.grow(agent.history)
-            times.append(timed(agent.step))
-        server.restart()
-        common.grow(agent.history)
-        after_restart = timed(agent.step)
-        agent.restart()
-        resync = timed(agent.step)
+        yield server, agent
         common.check_managed(server, agent)
-    row(name, f"{len(history) - 1:,}", p50(times), p99(times), first, after_restart, resync)
+
+
+def step(agent):
+    common.grow(agent.history)
+    return timed(agent.step)
+
+
+def restarts(server, agent):
+    server.restart()
+    after_the_server = step(agent)
+    agent.restart()
+    return after_the_server, timed(agent.step)
+
+
+def synced(name, history):
+    """A long history that is new to the server."""
+    with session(name, history) as (server, agent):
+        first, times = timed(agent.step), [step(agent) for _ in range(STEPS)]
+        row(name, f"{len(history) - 1:,}", p50(times), p99(times), first, *restarts(server, agent))
+
+
+def grown(name, size):
+    """A session that was managed from its start, and so has all the edits of that time."""
+    with session(name, common.history_of(2)) as (server, agent):
+        times = []
+        while len(agent.history) < size:
+            times.append(step(agent))
+        times = times[-GROWN_STEPS:]
+        row(name, f"grown to {size:,}", p50(times), p99(times), "", *restarts(server, agent))
 
 
 if __name__ == "__main__":
@@ -35,4 +59,6 @@ if __name__ == "__main__":
     for size in common.sizes():
         history = common.history_of(size)
         for name in CASES:
-            measure(name, history)
+            synced(name, history)
+        for name in CASES if size == GROWN else ():
+            grown(name, size)

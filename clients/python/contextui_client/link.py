@@ -123,14 +123,17 @@ class Link:
         sendable = self._stand_ins.message
         fields = {name: self._stand_ins.value(value) for name, value in fields.items()}
         pieces = [piece if type(piece) is range else sendable(piece) for piece in delta.pieces]
-        if len(list(in_parts([piece for piece in pieces if type(piece) is not range]))) == 1:
+        parts = list(in_parts([piece for piece in pieces if type(piece) is not range]))
+        if len(parts) == 1:
             return self._post(Delta(delta.base, pieces), fields)
-        return self._post_in_parts(list(map(sendable, self.mirror.spell_out(delta))), fields)
+        if delta.base:
+            parts = list(in_parts(list(map(sendable, self.mirror.spell_out(delta)))))
+        return self._post_in_parts(parts, fields)
 
-    def _post_in_parts(self, messages: list[Any], fields: dict[str, Any]) -> Any:
+    def _post_in_parts(self, parts: list[list[Any]], fields: dict[str, Any]) -> Any:
         opening = {name: fields[name] for name in (*FACTS, "amends") if name in fields}
         closing = {name: value for name, value in fields.items() if name not in opening}
-        first, *rest = in_parts(messages)
+        first, *rest = parts
         answer, sent = self._post(Delta(None, first), opening | {"phase": "sync"}), len(first)
         for part in rest:
             more = closing if part is rest[-1] else {"phase": "sync"}
