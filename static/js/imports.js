@@ -54,7 +54,7 @@ async function filesIn(folder) {
   for (let batch; (batch = await promised(reader.readEntries.bind(reader))).length; ) {
     for (const entry of batch) {
       if (entry.isDirectory) files.push(...(await filesIn(entry)));
-      else if (/(?<!\.meta)\.(jsonl?|traj|zstd?)$/i.test(entry.name)) {
+      else if (/(?<!\.meta)\.(jsonl?|traj|zstd?)(\.gz)?$/i.test(entry.name)) {
         files.push(await promised(entry.file.bind(entry)));
       }
     }

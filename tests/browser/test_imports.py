@@ -1,4 +1,6 @@
+import gzip
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -49,3 +51,15 @@ def test_the_first_visit_offers_the_sessions_on_this_computer(ui, page, server, 
     assert server.api("GET", "/sessions")["count"] == 0
     ui.press("Import all 3")
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(4)
+
+
+def test_a_dropped_folder_brings_its_gzipped_transcripts(page, tmp_path):
+    (tmp_path / "log.jsonl.gz").write_bytes(gzip.compress(saved(Claude().turn("Apple"))))
+    (tmp_path / "source.tar.gz").write_bytes(gzip.compress(b"Hello"))
+    page.goto("/")
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    # The first dragOver raises the veil, which has to accept the drag in its turn.
+    for kind in ("dragEnter", "dragOver", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 300, "data": data})
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text([re.compile("Apple")])

@@ -1,10 +1,12 @@
 """The usual folders, and the command."""
 
+import gzip
 import json
 
 import pytest
 
 from contextui_client.connection import Refused
+from sessions_app.services.imports import folders
 from tests.server import Server
 from tests.transcripts import SAMPLES, Claude, saved, usual_home
 
@@ -59,3 +61,9 @@ def test_with_no_path_the_command_imports_the_usual_folders(home):
     result = Server(home / "data").run("import", "--yes", "--json")
     assert "Codex: 1 session in" in result.stderr
     assert sorted(session["id"] for session in lines(result)) == ["agent-a1", "c1", "d1", "x1"]
+
+
+def test_a_folder_yields_its_gzipped_transcripts_and_no_other_archive(tmp_path):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(saved(SAMPLES["codex"])))
+    (tmp_path / "syslog.gz").write_bytes(gzip.compress(b"Jan 1 booted\n"))
+    assert folders.within(tmp_path) == [tmp_path / "log.gz"]

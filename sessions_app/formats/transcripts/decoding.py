@@ -24,6 +24,8 @@ _parse = json.JSONDecoder(parse_constant=lambda _: None, object_hook=lambda valu
 
 def may_be_transcript(start: bytes) -> bool:
     """Judged by a file's first bytes, so that the rest of a folder need not be read."""
+    if start.startswith(GZIP_HEADER):
+        start, _damaged = _decompress(start)
     text = start.decode(json.detect_encoding(start), "replace")
     return start.startswith(zstandard.FRAME_HEADER) or text.lstrip()[:1] in ("{", "[")
 
