@@ -70,6 +70,16 @@ def test_importing_again_adds_only_what_is_new_and_keeps_the_persons_work(bring,
     assert session.items(f"/steps/{session('GET')['revision']}")[0]["text"] == session.texts[0]
 
 
+def test_a_reply_that_was_half_written_is_one_request(bring, log):
+    log.user("Date")
+    log.reply(text("Let me look."), "last")
+    session = bring(log)
+    session.fold(1, 4, "Apples.")
+    log.call("t", "last")
+    bring(log)
+    assert session("GET", "/requests")["count"] == 7
+
+
 def test_an_older_copy_takes_nothing_away(bring, log):
     session = bring(log)
     bring(log[:4])

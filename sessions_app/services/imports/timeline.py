@@ -71,9 +71,18 @@ class Timeline:
         self.view.extend([node])
 
     def _request(self, reply: Node) -> None:
-        if reply.id > self.known:
+        if reply.id > self.known and not self._answered_before():
             self.step(self.view.nodes, sent=True, tokens=self.meter.correct(self.view.tokens))
         self._requested, self._measured = self.view.tokens, None
+
+    def _answered_before(self) -> bool:
+        """An earlier import met this reply half written, and so has its request."""
+        count, earlier = len(self.history), self.state.history
+        return (
+            0 < count < len(earlier)
+            and earlier[count].kind is Kind.ASSISTANT
+            and earlier[count - 1].id == self.history[-1].id
+        )
 
     def _end_reply(self) -> None:
         if self._usage:
