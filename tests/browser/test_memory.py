@@ -24,3 +24,11 @@ def test_a_choice_and_an_open_hit_outlast_a_handoff(ui, page, agent, person):
     page.get_by_label("Search history").fill("Ch.rry")
     page.get_by_label("Kind of search").select_option("Regex")
     expect(hit.locator("mark")).to_have_text("Cherry")
+
+
+def test_a_setting_has_room_for_its_longest_choice(ui, page, agent):
+    ui.open("memory/")
+    select = page.get_by_label("Default strategy")
+    width = select.bounding_box()["width"]
+    select.evaluate("select => (select.style.width = 'max-content')")
+    assert select.bounding_box()["width"] <= width
