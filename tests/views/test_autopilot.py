@@ -55,3 +55,12 @@ def test_the_savings_follow_each_step(dashboard, agent, person):
     for _ in range(2):
         agent.work()
         assert f">{person('GET', '/savings')['saved']:,}<" in dashboard.text("autopilot/")
+
+
+def test_a_digest_names_the_saver_once(dashboard, agent, person):
+    person.set(autopilot="saver")
+    for number in range(30):
+        agent.work(tool="sh", command=f"make test-{number}")
+    page = dashboard.text("conversation/")
+    assert "Digested by the saver" in page
+    assert "from saver" not in page
