@@ -17,6 +17,7 @@ from rich.progress import DownloadColumn, Progress
 
 from contextui import home, server
 from contextui.errors import CommandError
+from contextui.wording import many
 from sessions_app import access
 from sessions_app.services.errors import RefusedError
 from sessions_app.services.imports import files, folders
@@ -62,7 +63,7 @@ def _offered(*, yes: bool) -> Iterator[File]:
         places = ", ".join(map(str, usual.values()))
         raise CommandError(f"There are no sessions in {places}. Name a file or folder to import.")
     for harness, count in Counter(file.harness for file in found).items():
-        _tell(f"{harness}: {_many(count, 'session')} in {usual[harness]}")
+        _tell(f"{harness}: {many(count, 'session')} in {usual[harness]}")
     if not yes:
         typer.confirm("Import them?", abort=True, err=True)
     return (File(p, named=False) for file in found for p in folders.with_subagents(Path(file.path)))
@@ -97,7 +98,7 @@ def _import(file: File, *, as_json: bool) -> bool:
     for skipped in shown:
         _tell(f"{file.path}: skipped line {skipped['line']}. {skipped['reason']}")
     if more := sessions[0]["skipped"] - len(shown):
-        _tell(f"{file.path}: skipped {_many(more, 'more line')}.")
+        _tell(f"{file.path}: skipped {many(more, 'more line')}.")
     return True
 
 
@@ -122,16 +123,12 @@ def _upload(url: str, data: bytes) -> list[dict[str, Any]]:
 
 
 def _described(session: dict[str, Any]) -> str:
-    facts = [_many(session["messages"], "message"), _many(session["tool_calls"], "tool call")]
+    facts = [many(session["messages"], "message"), many(session["tool_calls"], "tool call")]
     if session["added"] < session["messages"]:
         facts.append(f"{session['added'] or 'nothing'} new")
     if session["skipped"]:
-        facts.append(f"{_many(session['skipped'], 'line')} skipped")
+        facts.append(f"{many(session['skipped'], 'line')} skipped")
     return f"{session['id']}  {session['format']}  {', '.join(facts)}"
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _tell(text: str) -> None:

@@ -14,6 +14,7 @@ from django.db import connection
 
 from contextui import deployment, server
 from contextui.errors import CommandError
+from contextui.wording import many
 from sessions_app.services.errors import RefusedError
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def as_text(replay: "Replay", *, with_view: bool) -> str:
 
 def _table(found: "Comparison") -> Iterator[str]:
     assumed = " (assumed; see --window)" * found.window_assumed
-    yield f"{found.messages:,} messages, {found.requests:,} requests."
+    yield f"{many(found.messages, 'message')}, {many(found.requests, 'request')}."
     yield f"Window: {found.window:,} tokens{assumed}."
     prices = f"{found.cache_read_price:g}x to read, {found.cache_write_price:g}x to write"
     yield f"Cache: {prices}. Costs are in tokens at the input price.\n"

@@ -135,3 +135,8 @@ def test_the_command_prints_the_figures_and_leaves_nothing_behind(tmp_path):
     for text in ("25 requests", "\nsaver ", "\nTriage: ", "[Summary of earlier", "Thanks?[2J"):
         assert text in done.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_one_request_is_counted_in_the_singular(replay):
+    text = replaying.as_text(replay(history(steps=0)), with_view=False)
+    assert text.startswith("3 messages, 1 request.")
