@@ -3,6 +3,7 @@ import {randomUUID} from 'node:crypto'
 import {setTimeout as sleep} from 'node:timers/promises'
 import {isDeepStrictEqual} from 'node:util'
 import {sessionPath} from './server.js'
+import {StandIns} from './stand-ins.js'
 
 const POLL_MS = 100
 const LONGEST_WAIT_MS = 300_000
@@ -12,6 +13,7 @@ const PART_CHARS = 16 * 2 ** 20 // within every limit of the server
 export class Link {
   #identity = {format: 'dsh', writer: randomUUID()}
   #revision = null
+  #standIns = new StandIns()
   #told = {} // the facts that the server has
   #request = [] // the keys of the server's view; null for a message that came from there
   #entries // the list that we last described,
@@ -30,7 +32,7 @@ export class Link {
       await sleep(POLL_MS, null, {signal})
       answer = await this.#sync(entries, incoming, facts, {phase: fields.phase})
     }
-    return answer.splices
+    return this.#standIns.restore(answer.splices)
   }
 
   async #sync(entries, incoming, facts, fields) {
@@ -50,10 +52,11 @@ export class Link {
     const agreed = fields.base && entries === this.#entries ? this.#agreed : 0
     const stored = entries.length
     const rest = [...entries.slice(agreed), ...incoming]
-    const {messages, usage} = delta(base, agreed, rest)
+    const {pieces, usage} = delta(base, agreed, rest)
+    const messages = this.#standIns.sendable(pieces)
     const answer =
       inParts(messages).length > 1
-        ? await this.#postInParts([...entries, ...incoming].map(entry => entry.message), facts, {...fields, usage})
+        ? await this.#postInParts([...entries, ...incoming], facts, {...fields, usage})
         : await this.#post({...facts, ...fields, messages, usage})
     check(answer, agreed + rest.length)
     base.length = agreed
@@ -71,8 +74,8 @@ export class Link {
     return this.server.call('POST', this.path, {...this.#identity, revision: this.#revision, ...fields})
   }
 
-  async #postInParts(messages, facts, fields) {
-    const [first, ...rest] = inParts(messages)
+  async #postInParts(entries, facts, fields) {
+    const [first, ...rest] = inParts(this.#standIns.sendable(entries.map(entry => entry.message)))
     let answer = await this.#post({...facts, phase: 'sync', messages: first})
     let sent = first.length
     for (const part of rest) {
@@ -109,17 +112,17 @@ export function spliced(list, splices) {
 /** Runs of the base for what the server has, and whole messages for the rest. */
 function delta(base, agreed, rest) {
   const places = new Map(base.slice(agreed).map((key, i) => [key, agreed + i]))
-  const messages = agreed ? [[0, agreed]] : []
+  const pieces = agreed ? [[0, agreed]] : []
   let usage
   for (const entry of rest) {
     const place = places.get(entry.key)
     places.delete(entry.key)
-    if (place === undefined) messages.push(entry.message)
-    else if (messages.at(-1)?.[1] === place) messages.at(-1)[1]++
-    else messages.push([place, place + 1])
+    if (place === undefined) pieces.push(entry.message)
+    else if (pieces.at(-1)?.[1] === place) pieces.at(-1)[1]++
+    else pieces.push([place, place + 1])
     if (entry.message.role === 'assistant') usage = place === undefined ? entry.usage : undefined
   }
-  return {messages, usage}
+  return {pieces, usage}
 }
 
 /** Nothing of an answer is used unless all of it makes sense. */

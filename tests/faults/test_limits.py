@@ -75,24 +75,57 @@ def test_a_history_larger_than_a_body_goes_in_parts(agent, person, dialect, smal
     assert [message for message in agent.step() if message in whole] == whole
 
 
-PLUGIN_SYNC = """
+PLUGIN = """
+import assert from 'node:assert/strict'
 import {exchange} from './http.js'
-import {Link} from './link.js'
+import {Link, spliced} from './link.js'
 const [url, token] = process.argv.slice(1)
 const call = (method, path, body) => {
-  console.log(body.phase)
-  return exchange(method, `${url}/api/v1${path}`, {token, body})
+  console.log(body?.phase)
+  return exchange(method, `${url}/api/v1${path}`, {token, body, patience: 30_000})
 }
-const entries = ['user', 'assistant', 'user'].map((role, key) =>
-  ({key, message: {role, content: key ? 'Short' : 'x'.repeat(2 ** 24)}}))
-await new Link({call}, 's', () => {}).step({entries, incoming: [], facts: {}}, {phase: 'request'})
+const link = new Link({call}, 's', () => {})
+const step = async (messages, phase = 'request') => {
+  const entries = messages.map(message => ({key: message, message}))
+  return spliced(messages, await link.step({entries, incoming: [], facts: {}}, {phase}))
+}
+const history = ['user', 'assistant', 'user'].map(role => ({role, content: 'Words. '.repeat(50)}))
 """
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="There is no node on the PATH.")
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="There is no node on the PATH.")
+def with_the_plugin(server, script):
+    command = ["node", "--input-type=module", "-e", PLUGIN + script, "--", server.url, server.token]
+    return subprocess.check_output(command, cwd=CHECKOUT / "clients" / "dsh", text=True)
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "oddity",
+    ["deep = Array(150).fill().reduce(inner => [inner], 1)", "content = 'x'.repeat(2 ** 25 + 1)"],
+    ids=["deep", "large"],
+)
+def test_a_value_that_cannot_travel_stays_in_dsh(server, oddity):
+    server.api("PATCH", "/settings", {"inject_into_messages": False})
+    script = f"""
+    history[1].{oddity}
+    await step(history)
+    const fold = await call('POST', '/sessions/s/folds', {{first: 1, last: 2, summary: 'Done.'}})
+    const folded = await step(history)
+    assert.equal(folded.length, 2)
+    await step(folded, 'sync')
+    await call('POST', `/sessions/s/folds/${{fold.id}}/undo`)
+    assert.deepEqual(await step(folded), history)
+    """
+    with_the_plugin(server, script)
+    assert Person(server.api)("GET")["tokens"] < 300_000
+
+
+@needs_node
 def test_the_dsh_plugin_sends_parts_too(server):
-    command = ["node", "--input-type=module", "-e", PLUGIN_SYNC, "--", server.url, server.token]
-    phases = subprocess.check_output(command, cwd=CHECKOUT / "clients" / "dsh", text=True)
+    phases = with_the_plugin(
+        server, "history[0].content = 'x'.repeat(2 ** 24); await step(history)"
+    )
     assert phases.split() == ["sync", "request"]
     kinds = [row["kind"] for row in Person(server.api).rows]
     assert kinds == ["person", "assistant", "injection", "person"]
