@@ -26,6 +26,23 @@ def test_any_history_is_described_exactly_in_terms_of_the_last(old, new):
     assert mirror.history == mirror.request == new
 
 
+def known_for(later):
+    mirror, history = Mirror(), CHAT.user("Go") + CHAT.calls("a") + CHAT.user("More") * later
+    mirror.accept(Delta(None, history), 0, [])
+    for _ in range(4):
+        history += CHAT.user("More")
+        delta = mirror.compare(history)
+        assert delta.appended == CHAT.user("More")
+        mirror.accept(delta, 0, [])
+    return mirror, history
+
+
+def test_a_key_that_is_renamed_in_place_is_noticed():
+    mirror, history = known_for(500)
+    history[0]["text"] = history[0].pop("content")
+    assert mirror.compare(history).appended is None
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -36,14 +53,9 @@ def test_any_history_is_described_exactly_in_terms_of_the_last(old, new):
         lambda message: message["tool_calls"].append({}),
     ],
 )
-def test_an_edit_in_place_is_noticed_however_long_the_message_has_been_known(change):
-    mirror, history = Mirror(), CHAT.user("Go") + CHAT.calls("a")
-    mirror.accept(Delta(None, history), 0, [])
-    for _ in range(4):
-        history += CHAT.user("More")
-        delta = mirror.compare(history)
-        assert delta.appended == CHAT.user("More")
-        mirror.accept(delta, 0, [])
+@pytest.mark.parametrize("later", [0, 1500])
+def test_an_edit_in_place_is_noticed_however_long_the_message_has_been_known(change, later):
+    mirror, history = known_for(later)
     change(history[1])
     assert mirror.compare(history).appended is None
 

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from gc import get_referents
 from typing import Any
 
+RECENT = 1000
+
 
 class Witness:
     """Remembers messages that equalled their copies, and the values in each of their dicts and
     lists. Listing those again reads half the memory that `==` does, and memory is the cost.
 
-    It lists no keys, so it would miss a key that is renamed and keeps its value and place.
+    It lists no keys, so it would miss a key that is renamed and keeps its value and place. The
+    newest messages, which are all of most histories, are therefore compared in full.
     """
 
     def __init__(self) -> None:
@@ -32,7 +35,8 @@ class Witness:
         if messages[rest] != copies[rest]:
             return False
         if same_objects:
-            self._remember(messages[rest], copies[rest])
+            aged = slice(rest.start, max(len(copies) - RECENT, 0))
+            self._remember(messages[aged], copies[aged])
         return True
 
     def _is_intact(self, messages: list[Any], copies: list[Any]) -> bool:
