@@ -1,5 +1,6 @@
 """What holds for a backup's file, whichever database it is of."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,9 @@ def drafting(file: Path) -> Iterator[Path]:
         draft = Path(folder, "draft")
         draft.touch(mode=0o600)
         yield draft
+        # A restore goes on to destroy the original.
+        with draft.open("r+b") as written:
+            os.fsync(written)
         draft.replace(file)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
+from django.apps import apps
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from pydantic import BaseModel
@@ -22,7 +23,6 @@ from sessions_app.services import locks
 
 NAME, SUFFIX, MAGIC = "PostgreSQL", ".zip", b"PK\3\4"
 MANIFEST = "contextui.json"
-OURS = (f"{files.APP}_", "auth_", "django_")
 
 
 class Manifest(BaseModel):
@@ -75,12 +75,13 @@ def restore(file: Path) -> Path | None:
 
 def _describe(cursor: Any) -> Manifest:
     columns_of, tables = connection.introspection.get_table_description, _tables()
+    ours = [s["name"] for t in tables for s in connection.introspection.get_sequences(cursor, t)]
     cursor.execute(
         "SELECT sequencename, last_value FROM pg_sequences"
         " WHERE schemaname = current_schema() AND last_value IS NOT NULL"
     )
     return Manifest(
-        sequences={name: last for name, last in cursor.fetchall() if name.startswith(OURS)},
+        sequences={name: last for name, last in cursor.fetchall() if name in ours},
         columns={table: [column.name for column in columns_of(cursor, table)] for table in tables},
         migrations=sorted(MigrationExecutor(connection).recorder.applied_migrations()),
     )
@@ -130,7 +131,11 @@ def _fill_tables(cursor: Any, manifest: Manifest, archive: ZipFile) -> None:
 
 
 def _tables() -> list[str]:
-    return [name for name in connection.introspection.table_names() if name.startswith(OURS)]
+    """Ours go by their prefix, since another version may have had other models."""
+    models = apps.get_models(include_auto_created=True)
+    known = {"django_migrations", *(model._meta.db_table for model in models)}
+    present = connection.introspection.table_names()
+    return [name for name in present if name in known or name.startswith(f"{files.APP}_")]
 
 
 def _quoted(names: Iterable[str]) -> str:

@@ -120,6 +120,7 @@ class Packed(Sequence[int]):
         return any(first <= item <= last for first, last in self.runs)
 
     def __getitem__(self, at: Any) -> Any:
+        # The first run's first id and the last run's last are all that is asked for often.
         return self.runs[at][at] if at in (0, -1) else list(self)[at]
 
 

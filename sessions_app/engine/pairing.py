@@ -73,9 +73,11 @@ def newest_requests(nodes: Sequence[Node]) -> set[int]:
 
 
 def answers_latest_calls(nodes: Sequence[Node], new: Sequence[Node]) -> bool:
-    """Whether every result in `new` answers a call in `new` or in the last step of `nodes`."""
-    unanswered = {call_id for node in new for call_id in node.results}
-    unanswered.difference_update(*(node.calls for node in new))
+    """Whether every result in `new` answers a call before it there, or in `nodes`' last step."""
+    unanswered: set[str] = set()
+    for node in reversed(new):
+        unanswered.difference_update(node.calls)
+        unanswered.update(node.results)
     for node in reversed(nodes):
         unanswered.difference_update(node.calls)
         if not unanswered or not (node.results or node.joins):

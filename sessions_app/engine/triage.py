@@ -2,7 +2,6 @@
 
 import json
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -23,7 +22,6 @@ FAILURE = re.compile(r"\s*(?:<tool_use_error>|(?:\w*Error|error|fatal):|Tracebac
 BAD_EXIT = re.compile(r"(?:xit code:? |xited with code |<returncode>)-?[1-9]")
 VOLATILE = re.compile(r"^(?:Chunk ID|Wall time): .*\n", re.MULTILINE)
 HEADER_CHARS = 400
-STUB_TOKENS = 25
 
 
 class Screener(StrEnum):
@@ -85,7 +83,7 @@ def screen(
 ) -> list[Finding]:
     """In view order. Each finding saves tokens. Steps that can hold none are not `read`."""
     is_exempt, later = exemption(tools=rules.exempt_tools, paths=rules.exempt_paths), Later()
-    aged = list(_open_steps(view, start, rules.steps_per_turn))
+    aged = list(_aged(view, start, rules.steps_per_turn))
     entries = iter(read([view[at] for span, _age in aged for at in span]))
     findings: list[Finding] = []
     for span, age in aged:
@@ -121,30 +119,18 @@ def _screen_step(step: Step, calls: list[Screened], age: int, rules: Rules) -> l
     return found
 
 
-def _open_steps(
-    view: Sequence[Node], start: int, steps_per_turn: int
-) -> Iterator[tuple[range, int]]:
-    """The steps with reasoning to drop or a result that is more than a stub, newest first, and
-    the age of each."""
-    nodes = view[start:]
-    left = [
-        at
-        for at, node in enumerate(nodes)
-        if node.bare
-        or (node.results and not (node.covers and node.tokens <= STUB_TOKENS * len(node.results)))
-    ]
+def _aged(view: Sequence[Node], start: int, steps_per_turn: int) -> Iterator[tuple[range, int]]:
+    """The steps that have a result or reasoning to drop, newest first."""
     turns = replies = 0
-    for span in pairing.steps_back(nodes):
-        if not left:
-            return
-        if left[-1] >= span.start:
+    for span in pairing.steps_back(view[start:]):
+        nodes = view[start + span.start : start + span.stop]
+        if any(node.results or node.bare for node in nodes):
             yield (
                 range(start + span.start, start + span.stop),
                 max(turns, replies // steps_per_turn),
             )
-            del left[bisect_left(left, span.start) :]
-        replies += nodes[span.start].kind is Kind.ASSISTANT
-        turns += nodes[span.stop - 1].kind is Kind.PERSON
+        replies += nodes[0].kind is Kind.ASSISTANT
+        turns += nodes[-1].kind is Kind.PERSON
 
 
 def exemption(*, tools: Collection[str], paths: Sequence[str]) -> Callable[[Part], bool]:

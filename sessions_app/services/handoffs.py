@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
 
 from django.utils.translation import gettext as _
 
@@ -156,7 +155,6 @@ def _chronicle(state: State, entries: list[Entry]) -> str:
 
 def _facts(state: State, *, quotes_newest: bool = False) -> Facts:
     session, agenda = state.session, state.agenda
-    agenda.follow(state.branch, partial(log.entries, session))
     asked = agenda.requests
     quotes = [
         Quote(entry.node.id, entry.content.words)

@@ -55,12 +55,11 @@ def _land_queue(state: State) -> float:
 
 def _settle(state: State, *, uncached: int | None = None) -> None:
     """`uncached`: the place in the branch from which a landing edit has cost the cache."""
-    tidies = state.blocks and injection.is_uncached(state, state.blocks[0], uncached)
-    changes = [
-        (tidies or state.check_injection) and injection.settle(state, uncached=uncached),
-        asides.settle_note(state, uncached=uncached),
-    ]
-    if any(changes):
+    may_tidy = any(injection.is_uncached(state, block, uncached) for block in state.blocks[:1])
+    changed = False
+    if may_tidy or state.check_injection:
+        changed = injection.settle(state, uncached=uncached)
+    if asides.settle_note(state, uncached=uncached) or changed:
         state.refresh()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -43,7 +44,6 @@ class State:
     log: Log = field(default_factory=Log)
     history: list[Node] = field(default_factory=list)  # the list that the harness holds
     layout: Layout = field(default_factory=lambda: Layout({}))
-    agenda: Agenda = field(default_factory=Agenda)  # brought up to date for each handoff
     edits: list[Node] = field(default_factory=list)  # those in force
     blocks: list[Block] = field(default_factory=list)
     asides: list[Block] = field(default_factory=list)
@@ -63,6 +63,7 @@ class State:
     overflows: int = 0  # since the last reply
     renders: int = 0  # moves whenever the view does more than grow
     totals: dict[type, Any] = field(default_factory=dict)  # running ones, that readers keep
+    _agenda: Agenda = field(default_factory=Agenda)
     _outline: Outline = field(default_factory=Outline)
 
     @property
@@ -74,6 +75,11 @@ class State:
     def live(self) -> Set[int]:
         """Their ids."""
         return self.layout.index.keys()
+
+    @property
+    def agenda(self) -> Agenda:
+        self._agenda.follow(self.branch, partial(log.entries, self.session))
+        return self._agenda
 
     @property
     def outline(self) -> Outline:
@@ -143,7 +149,7 @@ class State:
     def replace_history(self, nodes: list[Node]) -> None:
         self.history = nodes
         self.layout = Layout(self.log.nodes, unfold(nodes, self.log.nodes))
-        self.agenda, self.screened, self.check_injection = Agenda(), 0, True
+        self._agenda, self.screened, self.check_injection = Agenda(), 0, True
         self._render_anew()
 
     def append(self, nodes: list[Node]) -> None:
@@ -288,8 +294,15 @@ def snapshot(session: Session) -> State:
     with opened(session) as state:
         view = replace(state.view, nodes=state.view.nodes.copy())
         session, layout = copy(state.session), state.layout.frozen()
-        fresh: dict[str, Any] = {"agenda": Agenda(), "_outline": Outline()}
-        return replace(state, session=session, layout=layout, view=view, **fresh)
+        return replace(
+            state,
+            session=session,
+            layout=layout,
+            edits=state.edits.copy(),
+            view=view,
+            _agenda=Agenda(),
+            _outline=Outline(),
+        )
 
 
 @contextmanager

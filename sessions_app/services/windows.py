@@ -67,7 +67,9 @@ def withdraw(session: Session) -> None:
 
 def directory(state: State, *, newest: int | None = None) -> list[Listed]:
     later = opened(state.session).reverse().values_list("number", "first_item", "edit__node")
-    rows = [*later[:newest], (1, 1, None)][:newest][::-1]
+    first_window = (1, 1, None)
+    rows = [*later[:newest], first_window][:newest]
+    rows.reverse()
     ends = [first - 1 for _number, first, _node in rows[1:]] + [state.log.last_id]
     return [
         Listed(number or 1, first, last, node)

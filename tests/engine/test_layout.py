@@ -94,6 +94,12 @@ def test_a_layout_that_grew_cuts_where_a_fresh_one_does(messages, at):
     assert list(map(grown.may_fold, spans)) == list(map(scene.layout.may_fold, spans))
 
 
+def test_a_late_result_is_not_taken_to_answer_a_call_that_comes_after_it():
+    call, result = (Kind.ASSISTANT, "a"), (Kind.RESULT, "a")
+    items = Scene([call, (Kind.PERSON, ""), result, call]).items
+    assert not View(nodes=items[:2]).can_append(items[2:])
+
+
 @given(st.lists(st.integers(1, 9), min_size=1))
 def test_packed_ids_read_like_their_list(items):
     packed = unpack(pack(items))

@@ -3,6 +3,7 @@
 import pytest
 
 from sessions_app.models import Job
+from sessions_app.services import steps
 from sessions_app.services.imports import storing
 from tests.harness import INJECTION, SUMMARY, Agent, Person
 from tests.transcripts import SAMPLES, Claude, text
@@ -116,6 +117,20 @@ def test_a_session_stays_as_it_was_when_more_of_it_is_cut_short(bring, log, monk
         bring(log.turn("Quince"))
     assert (session.texts, session.items("/steps")) == before
     assert session.fold(1, 4, "Folded.")["status"] == "done"
+    assert "Quince" in bring(log).texts
+
+
+def test_an_import_whose_steps_another_process_discarded_is_refused(bring, log, monkeypatch):
+    bring(log)
+    finish = storing._finish
+
+    def overtaken(state, timeline):
+        steps.discard_untaken(state.session)
+        finish(state, timeline)
+
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="Import it again"):  # noqa: PT012
+        patch.setattr(storing, "_finish", overtaken)
+        bring(log.turn("Quince"))
     assert "Quince" in bring(log).texts
 
 

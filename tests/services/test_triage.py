@@ -78,6 +78,21 @@ def test_an_old_failed_step_is_folded_whole_and_keeps_its_error(wire, person, di
     assert "the arguments" not in agent.text
 
 
+def test_a_failed_step_is_folded_though_it_was_first_stubbed_as_a_repeat(wire, person):
+    agent = Agent(dialect=ANTHROPIC)
+    agent.ask("Go")
+    for call in "ab":
+        [result] = ANTHROPIC.results({call: OUTPUT * 4})
+        result["content"][0]["is_error"] = True
+        agent.history += [*ANTHROPIC.calls(call, script=OUTPUT), result]
+    age(agent, 3)
+    report(person, dry_run=False)
+    age(agent, 2)
+    assert [reason for _, reason, action in findings(person) if action == "fold"] == [
+        "failed_call"
+    ] * 2
+
+
 def test_a_good_result_beside_a_failed_one_stays(agent, person):
     agent.work(f"Error: no\n{OUTPUT}", OUTPUT)
     age(agent, 5)

@@ -66,6 +66,15 @@ def fresh(saved, tmp_path):
     return server
 
 
+def test_a_table_that_is_not_ours_is_left_alone(saved, fresh, tmp_path):
+    restore(fresh, saved[1])
+    query(fresh, "CREATE TABLE auth_log (id serial); INSERT INTO auth_log DEFAULT VALUES")
+    fresh.run("backup", str(tmp_path / "backup")).check_returncode()
+    query(fresh, "INSERT INTO auth_log DEFAULT VALUES")
+    restore(fresh, tmp_path / "backup")
+    assert query(fresh, "SELECT count(*), nextval('auth_log_id_seq') FROM auth_log") == [(2, 3)]
+
+
 def test_a_backup_gives_every_row_back_and_its_agents_go_on(saved, fresh):
     server, file = saved
     assert "replaced" not in restore(fresh, file)

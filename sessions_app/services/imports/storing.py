@@ -9,6 +9,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import F, Model
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Node
 from sessions_app.engine.text import clip, gist
@@ -18,6 +19,7 @@ from sessions_app.models import Edit, Message, Session, Step, sql
 
 from .. import db, history, log, sessions, steps, turns
 from .. import state as states
+from ..errors import ConflictError
 from ..state import State
 from . import identity
 from .timeline import Timeline
@@ -138,11 +140,15 @@ def _insert(model: type[Model], rows: list[dict[str, Any]]) -> None:
 def _finish(state: State, timeline: Timeline) -> None:
     """Until this commits, the session shows what it showed before."""
     session = state.session
+    ahead = Step.stored.filter(session=session, revision__gt=F("session__revision"))
     session.revision += len(timeline.steps)
     session.length, session.tokens = len(state.view.nodes), state.tokens
     session.handed, session.imported_to = state.branch[-1].id, state.log.last_id
     session.last_seen, session.stored = timeline.at, timezone.now()
     with db.writing():
+        # On SQLite, an import from the command line shares no lock with a server that starts.
+        if ahead.count() != len(timeline.steps):
+            raise ConflictError(_("The session was changed during the import. Import it again."))
         Edit.objects.bulk_create(timeline.edits)
         session.save(update_fields=FILLED)
         db.announce(session.owner_id, session.key)

@@ -104,6 +104,17 @@ def test_content_assigned_in_place_is_noticed(run, person, chat):
     assert person.rows[0]["text"] == "Redacted"
 
 
+def test_an_old_message_that_cannot_be_dumped_does_not_cut_the_request_short(
+    person, chat, warnings
+):
+    managed = conversation.Conversation(chat, "langchain", Messages(), {})
+    history = [HumanMessage(text, id=text) for text in "abc"]
+    managed.before_step(history, model="m")
+    history = [history[0], {"role": "user", "content": "Shortened"}, history[2], HumanMessage("d")]
+    assert managed.before_step(history, model="m") == history
+    assert "'dict' object" in warnings()[0]
+
+
 def test_an_artifact_stays_in_the_agent(person, chat):
     @tool(response_format="content_and_artifact")
     def look():

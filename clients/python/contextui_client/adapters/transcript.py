@@ -37,7 +37,7 @@ class Codec(ABC):
 
 
 class Watch:
-    """Tells whether a list of messages has only grown, without running Python for each."""
+    """Tells whether a list of messages is as it was, without running Python for each."""
 
     def __init__(self) -> None:
         self.messages: list[Any] = []
@@ -57,8 +57,8 @@ class Watch:
         size = len(self.messages)
         return 0 < size <= len(messages) and messages[size - 1] is self.messages[-1]
 
-    def starts(self, messages: list[Any]) -> bool:
-        same = all(map(is_, messages, self.messages))
+    def holds(self, messages: list[Any]) -> bool:
+        same = len(messages) == len(self.messages) and all(map(is_, messages, self.messages))
         return same and list(map(dict.get, self._owners, self._names)) == self._values
 
 
@@ -82,11 +82,13 @@ class Transcript(Draft):
         return self
 
     def proofread(self) -> bool:
-        messages, self._unchecked = self._unchecked, None
-        if messages is None or self._watch.starts(messages):
-            return True
-        self._take(messages, anew=True)
-        return False
+        messages = self._unchecked
+        right = messages is None or self._watch.holds(messages)
+        if messages and not right:
+            self._take(messages, anew=True)
+        # Only now, or after a failed dump `apply` would give half a history.
+        self._unchecked = None
+        return right
 
     def apply(self, splices: list[Splice]) -> list[Any]:
         """The request for that history, of the framework's own objects and ours."""
