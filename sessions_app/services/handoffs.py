@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from sessions_app.engine import extract, folding, handoff, prompts, tokens, windowing
 from sessions_app.engine.handoff import Facts, Handoff, Quote
 from sessions_app.engine.nodes import Entry, total_tokens
-from sessions_app.engine.parts import Kind
+from sessions_app.engine.parts import Kind, Part
 from sessions_app.engine.sections import Section
 from sessions_app.models import Edit, Job, Session, Window, Writer
 
@@ -21,6 +21,8 @@ from .state import State
 
 # However large the setting, a handoff leaves the new window most of its room.
 LARGEST_SHARE = 0.2
+# The newest handoff in force is not always in the view: its messages may have been rewound.
+SEARCHED_WINDOWS = 5
 
 
 @dataclass(frozen=True)
@@ -141,16 +143,30 @@ def finish(state: State, edit: Edit) -> str:
 
 
 def _chronicle(state: State, entries: list[Entry]) -> str:
-    last = windows.opened(state.session).values_list("edit__node", "edit__summary").last()
-    carrier, earlier = last or (None, "")
-    others = [entry for entry in entries if entry.node.id != carrier]
-    own = [entry for entry in others if not entry.content.words.endswith(pieces.COVERED_ELSEWHERE)]
+    text, earlier = _earlier_handoff(state, entries)
+    own = [_without(entry, text) if entry.node.kind is Kind.SUMMARY else entry for entry in entries]
     budget = state.settings.handoff_max_chars // tokens.BYTES_PER_TOKEN
-    return handoff.chronicle(
-        earlier if len(others) < len(entries) else "",
-        extract.of_range(own, most_tokens=budget),
-        window=state.session.window_number,
-    )
+    work = extract.of_range(list(filter(None, own)), most_tokens=budget)
+    return handoff.chronicle(earlier, work, window=state.session.window_number)
+
+
+def _earlier_handoff(state: State, entries: list[Entry]) -> tuple[str, str]:
+    """The text and summary of the handoff that these hold, as it was sent or quoted in a fold."""
+    folded = [entry for entry in entries if entry.node.kind is Kind.SUMMARY]
+    newest = max((entry.node.id for entry in folded), default=0)
+    standing = state.session.windows.filter(edit__in_force=True, edit__node__lte=newest).reverse()
+    for text, summary in standing.values_list("text", "edit__summary")[:SEARCHED_WINDOWS]:
+        if any(text in entry.content.text for entry in folded):
+            return text, summary
+    return "", ""
+
+
+def _without(summary: Entry, handoff_text: str) -> Entry | None:
+    """What else a summary says. The old handoff's goal and todos are out of date."""
+    rest = extract.without_heading(summary.content.text).replace(handoff_text, "").strip()
+    if rest in ("", pieces.COVERED_ELSEWHERE):
+        return None
+    return Entry(summary.node, replace(summary.content, parts=(Part("text", rest),)))
 
 
 def _facts(state: State, *, quotes_newest: bool = False) -> Facts:

@@ -53,8 +53,9 @@ class Report:
         outcome = "Queued for the next step" if self.queued else "Nothing was changed"
         if self.items and not (self.queued or self.worthwhile):
             outcome += ": that is too little to be worth rewriting the cache"
+        found = f"{len(self.items)} finding{'s' * (len(self.items) != 1)}"
         lines = [
-            f"Triage: {len(self.items)} findings would free {self.tokens_freed:,} of "
+            f"Triage: {found} would free {self.tokens_freed:,} of "
             f"{self.tokens_before:,} tokens. Pressure: {self.pressure}. {outcome}."
         ]
         lines += [

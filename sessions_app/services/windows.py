@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.sections import split
-from sessions_app.engine.text import gist
+from sessions_app.engine.text import clip
 from sessions_app.models import Edit, Session, Window, sql
 
 from . import db, notes, settings
@@ -92,4 +92,4 @@ def confirm(state: State) -> None:
 def _log_line(session: Session, item: int | None, summary: str) -> str:
     start = "".join(section.text for section in split(summary, untitled="")[-1:])
     at = f"{timezone.now():%Y-%m-%d %H:%M} UTC"
-    return f"- win_{session.window_number} | {at} | #{item} | {gist(start, 120)}"
+    return f"- win_{session.window_number} | {at} | #{item} | {clip(' '.join(start.split()), 120)}"

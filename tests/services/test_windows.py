@@ -111,6 +111,22 @@ def test_a_rewind_takes_back_the_todos_of_an_earlier_handoff(agent, person):
     assert "Ship it" not in handoff(agent).partition("## Work")[0]
 
 
+@pytest.mark.parametrize("meanwhile", ["undo", "fold"])
+def test_a_handoff_never_quotes_an_earlier_one_whole(agent, person, meanwhile):
+    work_until_handoff(agent, person)
+    if meanwhile == "undo":
+        work_until_handoff(agent, person)
+        person.undo(person.folds[0])
+    else:
+        agent.turn("Go on")
+        person.fold(2, len(person.rows) - 4)
+        agent.step()
+    person("POST", "/windows")
+    agent.ask("And on")
+    assert agent.text.count("Handoff to window") == agent.text.count("## Goal") == 1
+    assert "## Work in window 1" in handoff(agent)
+
+
 def test_each_notice_comes_once_in_a_window_also_across_restarts(agent, person):
     seen = []
     while number(person) == 1:

@@ -105,7 +105,7 @@ def test_content_assigned_in_place_is_noticed(run, person, chat):
 
 
 def test_an_old_message_that_cannot_be_dumped_does_not_cut_the_request_short(
-    person, chat, warnings
+    chat, warnings, caplog
 ):
     managed = conversation.Conversation(chat, "langchain", Messages(), {})
     history = [HumanMessage(text, id=text) for text in "abc"]
@@ -113,6 +113,7 @@ def test_an_old_message_that_cannot_be_dumped_does_not_cut_the_request_short(
     history = [history[0], {"role": "user", "content": "Shortened"}, history[2], HumanMessage("d")]
     assert managed.before_step(history, model="m") == history
     assert "'dict' object" in warnings()[0]
+    caplog.clear()
 
 
 def test_an_artifact_stays_in_the_agent(person, chat):
