@@ -41,7 +41,8 @@ class Messages(Codec):
         return [vars(part) | {"metadata": None} for part in message.parts]
 
     def places(self, message: ModelMessage) -> list[Place]:
-        return [(vars(message), "parts"), *((vars(part), "content") for part in message.parts)]
+        said = (vars(part) for part in message.parts if hasattr(part, "content"))
+        return [(vars(message), "parts"), *((fields, "content") for fields in said)]
 
     def split(self, message: ModelMessage, previous: ModelMessage | None) -> list[ModelMessage]:
         """One request may hold the system prompt, a step's results and the person's words.

@@ -5,6 +5,8 @@ from gc import get_referents
 from typing import Any
 
 RECENT = 1000
+# This many messages fit a processor's cache, so checking them in turn reads each from memory once.
+BATCH = 250
 
 
 class Witness:
@@ -22,8 +24,7 @@ class Witness:
     def _forget(self) -> None:
         self._messages: list[Any] = []
         self._copies: list[Any] = []
-        self._containers: list[Any] = []
-        self._values: list[Any] = []
+        self._batches: list[tuple[list[Any], list[Any]]] = []  # containers, and their values
 
     def starts_with(self, messages: list[Any], copies: list[Any]) -> bool:
         # A harness that builds its messages anew at each step has nothing to remember.
@@ -35,14 +36,13 @@ class Witness:
         if messages[rest] != copies[rest]:
             return False
         if same_objects:
-            aged = slice(rest.start, max(len(copies) - RECENT, 0))
-            self._remember(messages[aged], copies[aged])
+            for stop in range(rest.start + BATCH, len(copies) - RECENT + 1, BATCH):
+                self._remember(messages[stop - BATCH : stop], copies[stop - BATCH : stop])
         return True
 
     def _is_intact(self, messages: list[Any], copies: list[Any]) -> bool:
-        known = len(self._messages)
-        same_lists = messages[:known] == self._messages and copies[:known] == self._copies
-        return same_lists and get_referents(*self._containers) == self._values
+        same_lists = _starts(messages, self._messages) and _starts(copies, self._copies)
+        return same_lists and all(get_referents(*held) == values for held, values in self._batches)
 
     def _remember(self, messages: list[Any], copies: list[Any]) -> None:
         # One that is its own copy is not watched: it is sealed, an SDK's object, or holds itself.
@@ -50,8 +50,17 @@ class Witness:
         containers = list(_containers(watched))
         self._messages += messages
         self._copies += copies
-        self._containers += containers
-        self._values += get_referents(*containers)
+        self._batches.append((containers, get_referents(*containers)))
+
+
+def _starts(whole: list[Any], start: list[Any]) -> bool:
+    """Without a slice of `whole`, which would touch every message twice."""
+    size = len(start)
+    start += whole[size:]
+    try:
+        return whole == start
+    finally:
+        del start[size:]
 
 
 def _containers(values: list[Any]) -> Iterator[Any]:

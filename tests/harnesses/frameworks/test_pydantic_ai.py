@@ -2,6 +2,7 @@ import pytest
 from pydantic_ai import BinaryContent, ModelRetry, RunContext, ToolReturn, UserPromptPart
 
 from contextui_client import link
+from contextui_client.adapters import transcript
 from contextui_client.pydantic_ai import Messages
 from tests.dialects import CHAT
 from tests.harnesses.frameworks.drivers import PydanticAI
@@ -49,17 +50,20 @@ def test_a_retry_is_a_failed_result(agent, person, chat):
     assert (part["type"], part["text"], part["failed"]) == ("result", "Not now", True)
 
 
-@pytest.mark.parametrize("whole", [False, True], ids=["content", "parts"])
+@pytest.mark.parametrize("edited", ["content", "part", "parts"])
 @pytest.mark.parametrize("long", [1000, 0], ids=["checked first", "checked meanwhile"])
 def test_an_edit_in_place_reaches_the_model_and_the_dashboard(
-    agent, model, person, chat, monkeypatch, whole, long
+    agent, model, person, chat, monkeypatch, edited, long
 ):
     monkeypatch.setattr(link, "LONG", long)
+    monkeypatch.setattr(transcript, "BATCH", 2)
 
     def read(ctx: RunContext, path: str):
         system, prompt = ctx.messages[0].parts
-        if whole:
+        if edited == "parts":
             ctx.messages[0].parts = [system, UserPromptPart("Redacted")]
+        elif edited == "part":
+            ctx.messages[0].parts[1] = UserPromptPart("Redacted")
         else:
             prompt.content = "Redacted"
         person.inject("A rule")
