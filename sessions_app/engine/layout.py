@@ -1,12 +1,14 @@
 """Rendering a view: where edits and injected blocks fit on a branch."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from itertools import pairwise
 from typing import NamedTuple
 
 from . import pairing
 from .injection import Block
-from .nodes import Node, ids
+from .nodes import Node, Runs, pack
 from .parts import Kind
 from .view import View
 
@@ -25,32 +27,42 @@ class Layout:
     def __init__(self, log: Mapping[int, Node], items: Sequence[Node] = ()) -> None:
         self.log = log
         self.branch: list[Node] = []
-        self.ids: list[int] = []
         self.index: dict[int, int] = {}
+        self._jumps: list[int] = []  # where an id is not the last one plus one
         self._cuts = pairing.Cuts()
         self.extend(items)
 
     def extend(self, items: Sequence[Node]) -> None:
-        new, start = ids(items), len(self.branch)
-        self.branch += items
-        self.ids += new
-        self.index.update(zip(new, range(start, len(self.branch)), strict=True))
+        for place, node in enumerate(items, len(self.branch)):
+            if place and node.id != self.branch[-1].id + 1:
+                self._jumps.append(place)
+            self.index[node.id] = place
+            self.branch.append(node)
         self._cuts.follow(self.branch)
         self._requests: set[int] | None = None
 
     def frozen(self) -> "Layout":
         """A copy to read while this one grows."""
         twin = copy(self)
-        twin.branch, twin.ids, twin.index = self.branch.copy(), self.ids.copy(), self.index.copy()
+        twin.branch, twin.index = self.branch.copy(), self.index.copy()
         twin._cuts = pairing.Cuts(self._cuts.allowed.copy())
         return twin
 
     def span(self, items: Sequence[int]) -> range | None:
         """Where these items stand, if they are all still there, in one piece."""
         start = self.index.get(items[0])
-        if start is None or self.ids[start : start + len(items)] != list(items):
+        if start is None or (stop := start + len(items)) > len(self.branch):
             return None
-        return range(start, start + len(items))
+        return (
+            range(start, stop)
+            if len(items) == 1 or self._runs(start, stop) == pack(items)
+            else None
+        )
+
+    def _runs(self, start: int, stop: int) -> Runs:
+        jumps = self._jumps[bisect_right(self._jumps, start) : bisect_left(self._jumps, stop)]
+        edges = pairwise([start, *jumps, stop])
+        return [[self.branch[first].id, self.branch[after - 1].id] for first, after in edges]
 
     def may_fold(self, span: range) -> bool:
         if self._requests is None:

@@ -1,6 +1,6 @@
 """The difference between two lists of nodes, as ranges to replace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress, count
 from operator import ne
 from typing import Any, NamedTuple
@@ -19,9 +19,10 @@ def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
     return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
-def diff(old: Sequence[Node], new: Iterable[Node], *, start: int = 0) -> list[Splice]:
+def diff(old: Sequence[Node], new: Sequence[Node], *, start: int = 0) -> list[Splice]:
     """The splices that turn `old`, from `start` on, into `new`: in order, by position in `old`."""
-    index = dict(zip(old[start:], count(start), strict=False))
+    staying = compress(count(start), map(set(new).__contains__, old[start:]))
+    index = {old[position]: position for position in staying}
     splices: list[Splice] = []
     inserted: list[Node] = []
     done = start

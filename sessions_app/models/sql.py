@@ -1,4 +1,4 @@
-"""The statements that every step or search runs, in plain SQL that SQLite and PostgreSQL both take.
+"""The statements that steps and searches run most, in SQL that SQLite and PostgreSQL both take.
 
 The ORM needs about five times longer to build each of them than the database to run it.
 """
@@ -81,6 +81,18 @@ def bodies(session_id: int, items: Sequence[int]) -> Iterable[tuple[int, str]]:
         session_id,
         *items,
     )
+
+
+def last_group(session_id: int) -> int:
+    [(group,)] = _run(
+        'SELECT MAX("group") FROM sessions_app_edit WHERE session_id = %s', session_id
+    )
+    return group or 0
+
+
+def note_text(session_id: int, path: str) -> str:
+    statement = "SELECT text FROM sessions_app_note WHERE session_id = %s AND path = %s"
+    return next((text for (text,) in _run(statement, session_id, path)), "")
 
 
 def _like() -> str:

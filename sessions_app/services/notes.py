@@ -7,7 +7,7 @@ from django.db.models import Count, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.text import storable
-from sessions_app.models import Note, Session
+from sessions_app.models import Note, Session, sql
 
 from . import db
 from .errors import ConflictError, InvalidFieldsError, NotFoundError
@@ -33,7 +33,7 @@ def get(session: Session, path: str) -> Note:
 
 
 def text_of(session: Session, path: str) -> str:
-    return session.notes.filter(path=path).values_list("text", flat=True).first() or ""
+    return sql.note_text(session.pk, path)
 
 
 def write(session: Session, path: str, text: str) -> Note:

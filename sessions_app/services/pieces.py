@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from sessions_app.engine import extract, tokens
 from sessions_app.engine.nodes import Entry, Node, items_of, pack, total_tokens
@@ -93,7 +93,7 @@ def effect(state: State, pieces: Sequence[Piece]) -> dict[str, int]:
 
 
 def next_group(session: Session) -> int:
-    return (session.edits.aggregate(last=Max("group"))["last"] or 0) + 1
+    return sql.last_group(session.pk) + 1
 
 
 def queue(state: State, pieces: Sequence[Piece], **details: str) -> QuerySet[Edit]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.layout import Layout
-from sessions_app.engine.nodes import Node, pack, unpack
+from sessions_app.engine.nodes import Node, ids, pack, unpack
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import diff, rediff
 from sessions_app.engine.view import View
@@ -40,7 +40,7 @@ class Scene:
     def change(self, what, a, b):
         start = a % len(self.items)
         if what in ("fold", "trim"):
-            covers = self.layout.ids[start:][: 1 + b % 6 * (what == "fold")]
+            covers = ids(self.items)[start:][: 1 + b % 6 * (what == "fold")]
             kind = Kind.SUMMARY if what == "fold" else Kind.RESULT
             self.edits = [*self.edits, self.node(kind, covers=covers, imposed=b > 15)]
         elif what == "remove":
@@ -98,6 +98,16 @@ def test_a_late_result_is_not_taken_to_answer_a_call_that_comes_after_it():
     call, result = (Kind.ASSISTANT, "a"), (Kind.RESULT, "a")
     items = Scene([call, (Kind.PERSON, ""), result, call]).items
     assert not View(nodes=items[:2]).can_append(items[2:])
+
+
+@settings(max_examples=200)
+@given(st.permutations(range(1, 7)), place, place, st.lists(st.integers(1, 7), max_size=1))
+def test_items_are_found_only_in_one_piece_and_in_order(order, a, b, more):
+    layout = Layout({}, [Node(item, Kind.PERSON, 1, item) for item in order])
+    start = a % 6
+    items = order[start : start + 1 + b % 5] + more
+    whole = order[start : start + len(items)] == items
+    assert layout.span(items) == (range(start, start + len(items)) if whole else None)
 
 
 @given(st.lists(st.integers(1, 9), min_size=1))

@@ -1,7 +1,7 @@
 """The client's copy of what the server knows, so that a step sends only what is new."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, count, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, compress, count, islice
 from operator import ne
 from typing import Any, NamedTuple
 
@@ -104,27 +104,21 @@ class Mirror:
 
     def accept(self, delta: Delta, kept: int, splices: list[Splice]) -> None:
         """The server has stored `delta`, and answered with `kept` of its last splices and these."""
-        base = self.request if delta.base == "request" else self.history
-        if (
-            delta.base == "history"
-            and delta.appended is not None
-            and kept == len(self.splices)
-            and not splices
-        ):
+        if delta.base == "history" and delta.appended is not None:
             frozen = list(map(_kept, delta.appended))
             self.history += frozen
-            self.request += frozen
-            return
-        history: list[Any] = []
-        for piece in delta.pieces:
-            history += base[piece.start : piece.stop] if type(piece) is range else [_kept(piece)]
-        self.history, self.splices = history, self.splices[:kept] + splices
-        self.request = apply(history, self.splices)
+            if kept == len(self.splices) and not splices:
+                self.request += frozen
+                return
+        else:
+            self.history = self.spell_out(delta, new=_kept)
+        self.splices = self.splices[:kept] + splices
+        self.request = apply(self.history, self.splices)
 
-    def spell_out(self, delta: Delta) -> list[Any]:
+    def spell_out(self, delta: Delta, *, new: Callable[[Any], Any] = lambda m: m) -> list[Any]:
         base = self.request if delta.base == "request" else self.history
-        runs = (base[p.start : p.stop] if type(p) is range else [p] for p in delta.pieces)
-        return [message for run in runs for message in run]
+        runs = (base[p.start : p.stop] if type(p) is range else [new(p)] for p in delta.pieces)
+        return list(chain.from_iterable(runs))
 
     def lend(self) -> list[Splice]:
         """The splices for the history that was just accepted: the same list while they last."""
