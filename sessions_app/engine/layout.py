@@ -22,7 +22,10 @@ class Change(NamedTuple):
 
 
 class Layout:
-    """A branch, which is the items that the harness has now, indexed as it grows."""
+    """A branch, which is the items that the harness has now, indexed as it grows.
+
+    A *place* counts along the branch, and a *position* along a view.
+    """
 
     def __init__(self, log: Mapping[int, Node], items: Sequence[Node] = ()) -> None:
         self.log = log
@@ -53,11 +56,8 @@ class Layout:
         start = self.index.get(items[0])
         if start is None or (stop := start + len(items)) > len(self.branch):
             return None
-        return (
-            range(start, stop)
-            if len(items) == 1 or self._runs(start, stop) == pack(items)
-            else None
-        )
+        whole = len(items) == 1 or self._runs(start, stop) == pack(items)
+        return range(start, stop) if whole else None
 
     def _runs(self, start: int, stop: int) -> Runs:
         jumps = self._jumps[bisect_right(self._jumps, start) : bisect_left(self._jumps, stop)]
