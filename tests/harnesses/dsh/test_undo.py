@@ -33,11 +33,13 @@ def test_undo_is_exact_with_reasoning_images_and_parallel_calls(dsh, person):
     dsh.reopen()
 
 
-def test_replay_cut_short_by_a_crash_is_made_again(dsh, person):
+def test_replay_cut_short_by_a_crash_is_made_again(dsh, person, model):
     fold = scenes.fold_first_turn(dsh, person)
     before = dsh.request
     dsh.ask("Go on")
     person.undo(fold)
+    # An equal record would move to the lost turn, and leave the injection with it.
+    model.summary = "Summary: Another matter\nDescription: In brief"
     dsh.ask("Lost in the crash")
     dsh.stop()
     lines = dsh.log().read_text("utf-8").splitlines(keepends=True)
