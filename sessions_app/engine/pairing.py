@@ -34,9 +34,9 @@ class Cuts:
         return allowed
 
 
-def steps_back(nodes: Sequence[Node]) -> Iterator[range]:
-    """The positions of each whole step, newest first."""
-    edges = compress(count(len(nodes), -1), reversed(Cuts().follow(nodes)))
+def steps_back(nodes: Sequence[Node], since: int = 0) -> Iterator[range]:
+    """The positions of each whole step from `since` on, newest first."""
+    edges = compress(count(len(nodes), -1), reversed(Cuts().follow(nodes[since:])))
     return (range(start, stop) for stop, start in pairwise(edges))
 
 

@@ -122,13 +122,10 @@ def _screen_step(step: Step, calls: list[Screened], age: int, rules: Rules) -> l
 def _aged(view: Sequence[Node], start: int, steps_per_turn: int) -> Iterator[tuple[range, int]]:
     """The steps that have a result or reasoning to drop, newest first."""
     turns = replies = 0
-    for span in pairing.steps_back(view[start:]):
-        nodes = view[start + span.start : start + span.stop]
+    for span in pairing.steps_back(view, start):
+        nodes = view[span.start : span.stop]
         if any(node.results or node.bare for node in nodes):
-            yield (
-                range(start + span.start, start + span.stop),
-                max(turns, replies // steps_per_turn),
-            )
+            yield span, max(turns, replies // steps_per_turn)
         replies += nodes[0].kind is Kind.ASSISTANT
         turns += nodes[-1].kind is Kind.PERSON
 

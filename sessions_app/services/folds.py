@@ -94,12 +94,12 @@ def queue(
     jobs = [[] if summary.strip() else summaries.fold_jobs(state, p.entries) for p in planned]
     with db.writing():
         refuse_overlap(session, planned)
-        edits = list(pieces.queue(state, planned, actor=actor, source=source, writer=writer))
-        for edit, asked in zip(edits, jobs, strict=True):
+        group = pieces.queue(state, planned, actor=actor, source=source, writer=writer)
+        for edit, asked in zip(group, jobs, strict=True):
             summaries.ask_for_edit(state, edit, asked)
         db.changed(session)
     # In an imported session they have landed by now.
-    return list(session.edits.filter(group=edits[0].group)) if session.imported else edits
+    return list(group.all() if session.imported else group)
 
 
 def oldest_useful(session: Session) -> tuple[int, int]:

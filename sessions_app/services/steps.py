@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from sessions_app.engine import pairing
@@ -74,7 +75,7 @@ def _admit(session: Session | None, hook: Hook) -> None:
 def step_alone(session: Session) -> None:
     """Land and confirm the queue of a session that has no harness."""
     with states.opened(session) as state, _changing(state):
-        discard_untaken(state.session)
+        untaken(state.session).delete()
         stored, was_view = vars(state.session).copy(), Mark(state.view.nodes)
         landing.land(state)
         if state.unconfirmed:
@@ -84,9 +85,9 @@ def step_alone(session: Session) -> None:
         _save(state, step, stored)
 
 
-def discard_untaken(session: Session) -> None:
-    """Delete the steps that an import wrote before it was cut short."""
-    Step.stored.filter(session=session, revision__gt=session.revision).delete()
+def untaken(session: Session) -> QuerySet[Step]:
+    """The steps that an import has written ahead, or left behind when it was cut short."""
+    return Step.stored.filter(session=session, revision__gt=F("session__revision"))
 
 
 def _attempt(state: State, hook: Hook) -> Answer:

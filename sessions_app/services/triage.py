@@ -98,8 +98,9 @@ def plan(
     return planned
 
 
-def saving(planned: Sequence[tuple[Finding, Piece]]) -> int:
-    return sum(piece.weight - piece.size for _finding, piece in planned)
+def _worthwhile(state: State, planned: Sequence[tuple[Finding, Piece]]) -> bool:
+    saving = sum(piece.weight - piece.size for _finding, piece in planned)
+    return bool(planned) and saving >= state.settings.min_savings_tokens
 
 
 def _queue(state: State, planned: Sequence[tuple[Finding, Piece]], *, actor: str) -> QuerySet[Edit]:
@@ -109,7 +110,7 @@ def _queue(state: State, planned: Sequence[tuple[Finding, Piece]], *, actor: str
 def queue_pass(state: State) -> bool:
     """The guard's pass, over what its earlier ones left. Returns whether it queued edits."""
     planned = plan(state, since=state.screened)
-    if not planned or saving(planned) < state.settings.min_savings_tokens:
+    if not _worthwhile(state, planned):
         return False
     _queue(state, planned, actor="guard")
     if node := triage.finished_at([finding for finding, _ in planned], state.settings.triage_rules):
@@ -129,7 +130,7 @@ def apply(session: Session, *, only: Collection[int] | None = None, actor: str) 
     if gone := set(only or ()).difference(finding.node.item for finding, _piece in planned):
         why = _("Message #{id} is no longer a finding; run the triage again.")
         raise ConflictError(why.format(id=min(gone)))
-    if not planned or (only is None and saving(planned) < state.settings.min_savings_tokens):
+    if not planned or (only is None and not _worthwhile(state, planned)):
         return _report(state, planned, None)
     with db.writing():
         folds.refuse_overlap(session, [piece for _finding, piece in planned])
@@ -159,7 +160,7 @@ def _report(state: State, planned: Sequence[tuple[Finding, Piece]], queued: int 
             Total(reason, count, sum(item.saves for item in items if item.reason == reason))
             for reason, count in counts.most_common()
         ],
-        worthwhile=bool(items) and saving(planned) >= state.settings.min_savings_tokens,
+        worthwhile=_worthwhile(state, planned),
         queued=queued,
         **pieces.effect(state, [piece for _finding, piece in planned]),
     )

@@ -55,10 +55,10 @@ def queue(
     details = {"source": Edit.Source.RESULT, "writer": Writer.EXTRACT}
     with db.writing():
         folds.refuse_overlap(session, planned)
-        group = pieces.queue(state, planned, actor=actor, **details)[0].group
+        group = pieces.queue(state, planned, actor=actor, **details)
         db.changed(session)
     # In an imported session they have landed by now.
-    return list(session.edits.filter(group=group))
+    return list(group)
 
 
 def kept_by_default(session: Session) -> int:

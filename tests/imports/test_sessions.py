@@ -135,7 +135,7 @@ def test_an_import_whose_steps_another_process_discarded_is_refused(bring, log, 
     finish = storing._finish
 
     def overtaken(state, timeline):
-        steps.discard_untaken(state.session)
+        steps.untaken(state.session).delete()
         finish(state, timeline)
 
     with monkeypatch.context() as patch, pytest.raises(ValueError, match="Import it again"):  # noqa: PT012

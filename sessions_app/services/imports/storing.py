@@ -56,7 +56,7 @@ def _extend(state: State, transcript: Transcript, digests: Sequence[int]) -> int
     with db.writing():
         # First, so that other processes drop their copies even if this import is cut short.
         Session.objects.filter(pk=state.session.pk).update(saves=F("saves") + 1)
-        steps.discard_untaken(state.session)
+        steps.untaken(state.session).delete()
         history.set_preamble(state, system=transcript.system, tools=transcript.tools)
     nodes, new = _describe(state, transcript.items, digests, logged)
     _name(state.session, transcript, nodes)
@@ -140,14 +140,13 @@ def _insert(model: type[Model], rows: list[dict[str, Any]]) -> None:
 def _finish(state: State, timeline: Timeline) -> None:
     """Until this commits, the session shows what it showed before."""
     session = state.session
-    ahead = Step.stored.filter(session=session, revision__gt=F("session__revision"))
     session.revision += len(timeline.steps)
     session.length, session.tokens = len(state.view.nodes), state.tokens
     session.handed, session.imported_to = state.branch[-1].id, state.log.last_id
     session.last_seen, session.stored = timeline.at, timezone.now()
     with db.writing():
         # On SQLite, an import from the command line shares no lock with a server that starts.
-        if ahead.count() != len(timeline.steps):
+        if steps.untaken(session).count() != len(timeline.steps):
             raise ConflictError(_("The session was changed during the import. Import it again."))
         Edit.objects.bulk_create(timeline.edits)
         session.save(update_fields=FILLED)

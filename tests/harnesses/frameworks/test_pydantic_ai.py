@@ -2,7 +2,7 @@ import pytest
 from pydantic_ai import BinaryContent, ModelRetry, RunContext, ToolReturn, UserPromptPart
 
 from contextui_client import link
-from contextui_client.adapters import transcript
+from contextui_client.adapters import watch
 from contextui_client.pydantic_ai import Messages
 from tests.dialects import CHAT
 from tests.harnesses.frameworks.drivers import PydanticAI
@@ -56,7 +56,7 @@ def test_an_edit_in_place_reaches_the_model_and_the_dashboard(
     agent, model, person, chat, monkeypatch, edited, long
 ):
     monkeypatch.setattr(link, "LONG", long)
-    monkeypatch.setattr(transcript, "BATCH", 2)
+    monkeypatch.setattr(watch, "BATCH", 2)
 
     def read(ctx: RunContext, path: str):
         system, prompt = ctx.messages[0].parts

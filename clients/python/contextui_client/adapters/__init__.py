@@ -2,6 +2,7 @@
 
 from .conversation import Conversation, Conversations
 from .overflow import is_overflow
-from .transcript import Codec, Place
+from .transcript import Codec
+from .watch import Place
 
 __all__ = ["Codec", "Conversation", "Conversations", "Place", "is_overflow"]
