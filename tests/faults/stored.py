@@ -1,17 +1,18 @@
 """Fills a server through its own interfaces, so that every table has rows.
 
-`python -m tests.faults.stored` saves the result under this version's number in databases/. Run it
-for each release that changes the models, and never change the file of a released version.
+`python -m tests.faults.stored` saves the result in databases/, under this version's number and
+commit. Run it for each release, and never change a file that is there.
 """
 
 import gzip
 import json
+import subprocess
 import tempfile
 from pathlib import Path
 
 from contextui import __version__
 from tests.dialects import ANTHROPIC, CHAT
-from tests.harness import Agent, Person
+from tests.harness import OUTPUT, Agent, Person
 from tests.server import Server
 from tests.transcripts import SAMPLES, saved
 
@@ -44,8 +45,24 @@ def fill(server):
     agent.work()
     person("PUT", f"/messages/{person.rows[-1]['id']}/protection", {"protected": True})
     _leave_a_summary_waiting(server, reach)
+    long = _hand_off_again_and_again(server, reach)
     headers = {"Authorization": f"Bearer {server.token}"}
     assert server.request("POST", "/api/v1/imports", saved(SAMPLES["codex"]), headers).status == 200
+    return {"history": agent.history, "request": agent.step(), "long": long}
+
+
+def _hand_off_again_and_again(server, reach):
+    agent, person = Agent("long", CHAT, window=8000, **reach), Person(server.api, "long")
+    agent.ask("Begin")
+    person.set(retain_ratio=0.2, exempt_tools=["grep"])
+    person.set(stale_output_turns=1, reserve_turns=2, min_savings_tokens=500)
+    agent.ctx.call_tool("update_notes", {"notes": "The parser is half done."})
+    for number in range(1, 13):
+        agent.answer("That is done now. " * 200)
+        agent.ask(f"Rule {number}: keep module m{number} as it is.")
+        for call in range(3):
+            agent.work(f"{OUTPUT}Call {call} of turn {number}.")
+    person.write("Deploy on Fridays only", pinned=True)
     return {"history": agent.history, "request": agent.step()}
 
 
@@ -70,14 +87,26 @@ def contents(server):
     }
 
 
+def choices(server):
+    """The pins, and the settings that `fill` changes."""
+    names = ("max_injected", "retain_ratio", "exempt_tools", "stale_output_turns", "reserve_turns")
+    settings = [server.api("GET", path) for path in ("/settings", "/sessions/long/settings")]
+    return {
+        "pins": [[pin["summary"], pin["session"]] for pin in server.api("GET", "/pins")["items"]],
+        "settings": [{name: values[name] for name in names} for values in settings],
+    }
+
+
 def main():
+    commit = subprocess.check_output(["git", "rev-parse", "--short=7", "HEAD"], text=True).strip()
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder, "home")) as server:
-        expected = fill(server) | {"contents": contents(server)}
+        expected = fill(server) | {"contents": contents(server), "choices": choices(server)}
         server.run("backup", str(backup := Path(folder, "backup"))).check_returncode()
         files = {"sqlite3": backup.read_bytes(), "json": json.dumps(expected).encode()}
     DATABASES.mkdir(exist_ok=True)
     for kind, data in files.items():
-        (DATABASES / f"{__version__}.{kind}.gz").write_bytes(gzip.compress(data, mtime=0))
+        file = DATABASES / f"{__version__}-{commit}.{kind}.gz"
+        file.write_bytes(gzip.compress(data, mtime=0))
 
 
 if __name__ == "__main__":

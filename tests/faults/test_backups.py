@@ -71,12 +71,20 @@ def test_the_database_of_every_release_opens_and_its_agent_goes_on(stopped, rele
     home.database_file().write_bytes(unpacked(f"{release}.sqlite3"))
     with stopped as server:
         assert stored.contents(server) == expected["contents"]
-        agent, person = Agent(), Person(server.api)
-        agent.history = expected["history"]
-        assert agent.step() == expected["request"]
-        for fold in person.folds:
-            person.undo(fold)
-        assert [message for message in agent.step() if message in agent.history] == agent.history
+        goes_on(server, "s", expected)
+        if "long" in expected:
+            assert stored.choices(server) == expected["choices"]
+            goes_on(server, "long", expected["long"])
+
+
+def goes_on(server, key, expected):
+    agent, person = Agent(key), Person(server.api, key)
+    agent.history = expected["history"]
+    assert agent.step() == expected["request"]
+    person.set(autopilot="manual")
+    for group in {fold["group"]: fold for fold in person.folds}.values():
+        person("POST", f"/folds/{group['id']}/undo?force=true")
+    assert [message for message in agent.step() if message in agent.history] == agent.history
 
 
 def test_the_database_is_backed_up_before_a_migration(stopped, backup):
