@@ -43,3 +43,9 @@ def lineage(session: Session) -> list[Session]:
             break
         line.append(parent)
     return line
+
+
+def subagents(session: Session) -> list[Session]:
+    """Its own and theirs, all the way down."""
+    [family] = gather([session], Session.objects.filter(owner_id=session.owner_id))
+    return family.subagents

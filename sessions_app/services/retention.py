@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from sessions_app.models import Session
 
-from . import sessions, settings
+from . import families, sessions, settings
 from . import state as states
 
 EVERY_SECONDS = 3600
@@ -55,8 +55,5 @@ def _is_abandoned(session: Session, cutoff: datetime) -> bool:
     own = Session.objects.filter(owner_id=session.owner_id)
     if not own.filter(pk=session.pk).exists() or own.filter(key=session.parent).exists():
         return False
-    seen, level = set(), {session.key}
-    while level:
-        seen |= level
-        level = set(own.filter(parent__in=level).values_list("key", flat=True)) - seen
-    return not own.filter(_in_use(cutoff), key__in=seen).exists()
+    family = [member.pk for member in [session, *families.subagents(session)]]
+    return not own.filter(_in_use(cutoff), pk__in=family).exists()

@@ -12,7 +12,7 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import gist, storable
 from sessions_app.models import Injection, Pin, Record, Session
 
-from . import db, log, settings
+from . import db, families, log, settings
 from . import state as states
 from .errors import NotFoundError, RefusedError
 
@@ -57,12 +57,11 @@ def title_from(new: Iterable[log.New]) -> str:
 
 def delete(session: Session) -> None:
     """Erase the session and its subagents, messages and all. Their pins stay."""
-    family = Session.objects.filter(Q(pk=session.pk) | Q(parent=session.key), owner=session.owner)
     with states.locked(session.owner_id, session.key), db.erasing():
-        for member in family:
+        for member in [session, *families.subagents(session)]:
             Pin.objects.filter(record__session=member).update(home=str(member))
             member.records.filter(pin=None).delete()
             Record.objects.filter(session=member).update(items=[])
             states.forget(member.pk)
-        family.delete()
+            Session.objects.filter(pk=member.pk).delete()
         db.announce(session.owner_id)

@@ -82,6 +82,6 @@ def delete(request: HttpRequest, session: Session) -> HttpResponse:
         "session": session,
         "counts": records.counts(owner(request), session),
         "logged": session.messages.filter(written=False).count(),
-        "subagents": sessions.of_owner(owner(request)).filter(parent=session.key).count(),
+        "subagents": len(families.subagents(session)),
     }
     return render(request, "sessions/_delete.html", context)

@@ -104,3 +104,11 @@ def test_an_unknown_order_is_refused(dashboard, worked):
 
 def test_every_choice_of_a_setting_has_words():
     assert {c for name in Settings.model_fields for c in choices(name)} == set(CHOICE_NAMES)
+
+
+def test_deleting_a_session_erases_its_subagents_all_the_way_down(dashboard, worked):
+    for key, parent in [("child", "s"), ("grandchild", "child"), ("other", "")]:
+        Agent(key, parent=parent).ask(f"Task of {key}")
+    assert "<dt>Subagent sessions</dt><dd>2</dd>" in dashboard.text("delete/")
+    dashboard.post("delete/")
+    assert set(Message.objects.values_list("session__key", flat=True)) == {"other"}
