@@ -1,7 +1,18 @@
 """The list of sessions: filtered, sorted, and with how full each one's window is."""
 
 from django.contrib.auth.models import User
-from django.db.models import Expression, F, FloatField, IntegerField, QuerySet, TextField, Value
+from django.db.models import (
+    Case,
+    Expression,
+    F,
+    FloatField,
+    IntegerField,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+    When,
+)
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, Lower, NullIf
 from django.utils.translation import gettext as _
@@ -36,7 +47,9 @@ def find(owner: User, *, search: str = "", sort: str = "", **filters: str) -> Qu
 
 
 def _fill(owner: User) -> Expression:
-    own = Cast(KT("settings__context_window"), IntegerField())
+    least, most = settings.bounds("context_window") or (0, 0)
+    valid = Q(settings__context_window__gte=least, settings__context_window__lte=most)
+    own = Case(When(valid, then=Cast(KT("settings__context_window"), IntegerField())))
     shared = Value(settings.of_owner(owner).context_window, IntegerField())
     window = Coalesce(own, shared, "window", output_field=IntegerField())
     return Cast("tokens", FloatField()) / window

@@ -1,6 +1,8 @@
 """Settings are set for all of an owner's sessions, and each session may override them."""
 
+import logging
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, get_args
 
 from django.contrib.auth.models import User
@@ -13,10 +15,37 @@ from . import db
 from .errors import InvalidFieldsError
 from .options import GLOBAL_ONLY, Settings
 
+logger = logging.getLogger(__name__)
+
 
 def global_overrides(owner_id: int) -> dict[str, Any]:
     stored = Preferences.objects.filter(owner_id=owner_id).values_list("settings", flat=True)
-    return stored.first() or {}
+    return _usable(stored.first() or {})
+
+
+def overrides(session: Session) -> dict[str, Any]:
+    return _usable(session.settings)
+
+
+def _usable(stored: dict[str, Any]) -> dict[str, Any]:
+    """Another version may have stored a setting that this one lacks, or a value that it refuses."""
+    faulty = _faulty(stored) if stored else []
+    for name in faulty:
+        _warn_once(name, repr(stored[name]))
+    return {name: value for name, value in stored.items() if name not in faulty}
+
+
+def _faulty(values: dict[str, Any]) -> list[str]:
+    try:
+        Settings(**values)
+    except ValidationError as error:
+        return [str(problem["loc"][0]) for problem in error.errors()]
+    return []
+
+
+@cache
+def _warn_once(name: str, value: str) -> None:
+    logger.warning("The stored setting %s = %s is not valid, and is ignored.", name, value)
 
 
 def of_owner(owner: User) -> Settings:
@@ -24,16 +53,17 @@ def of_owner(owner: User) -> Settings:
 
 
 def of_session(session: Session) -> Settings:
-    return Settings(**global_overrides(session.owner_id) | session.settings)
+    return Settings(**global_overrides(session.owner_id) | overrides(session))
 
 
 def update_global(owner: User, patch: Mapping[str, Any]) -> Settings:
     """A value of None returns that setting to its default."""
     with db.writing():
-        values = _patched(global_overrides(owner.pk), patch)
-        Preferences.objects.update_or_create(owner=owner, defaults={"settings": values})
+        preferences, _created = Preferences.objects.get_or_create(owner=owner)
+        preferences.settings = _patched(preferences.settings, patch)
+        preferences.save()
         db.changed_everywhere(owner.pk)
-    return Settings(**values)
+    return Settings(**preferences.settings)
 
 
 def update_session(session: Session, patch: Mapping[str, Any]) -> Settings:
@@ -48,15 +78,14 @@ def update_session(session: Session, patch: Mapping[str, Any]) -> Settings:
     return of_session(session)
 
 
-def _patched(values: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
-    if unknown := patch.keys() - Settings.model_fields.keys():
+def _patched(stored: dict[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
+    removed = {name for name in stored if name in patch and patch[name] is None}
+    if unknown := patch.keys() - Settings.model_fields.keys() - removed:
         raise InvalidFieldsError(dict.fromkeys(sorted(unknown), _("There is no such setting.")))
-    merged = {name: value for name, value in {**values, **patch}.items() if value is not None}
-    try:
-        return Settings(**merged).model_dump(mode="json", exclude_unset=True)
-    except ValidationError as error:
-        names = [str(problem["loc"][0]) for problem in error.errors()]
-        raise InvalidFieldsError({name: _expectation(name) for name in names}) from None
+    merged = {name: new for name, new in {**_usable(stored), **patch}.items() if new is not None}
+    if faulty := _faulty(merged):
+        raise InvalidFieldsError({name: _expectation(name) for name in faulty})
+    return Settings(**merged).model_dump(mode="json", exclude_unset=True)
 
 
 def bounds(name: str) -> tuple[float, float] | None:

@@ -20,7 +20,7 @@ def offer(owner_id: int, session: Session | None) -> tuple[str, ...]:
     """A change to the global setting reaches only new sessions, so that caches hold."""
     if session is None:
         return SETS[settings.Settings(**settings.global_overrides(owner_id)).tools]
-    chosen = session.settings.get("tools", session.tool_set)
+    chosen = settings.overrides(session).get("tools", session.tool_set)
     if chosen != session.tool_set:
         with db.writing():
             Session.objects.filter(pk=session.pk).update(tool_set=chosen)

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django_htmx.http import trigger_client_event
 
 from sessions_app.models import Record, Session
-from sessions_app.services import injection, pins, records
+from sessions_app.services import injection, pins, records, settings
 
 from . import ranked
 from .frame import render_page, render_tab
@@ -45,7 +45,7 @@ def make_room(request: HttpRequest, session: Session, record_id: int) -> HttpRes
 
 def _offer_room(request: HttpRequest, session: Session, misfit: pins.Misfit) -> HttpResponse:
     # Raising a global setting would not help a session that overrides it.
-    overridden = bool(misfit.remedy.keys() & session.settings.keys())
+    overridden = bool(misfit.remedy.keys() & settings.overrides(session).keys())
     context = {"session": session, "misfit": misfit, "overridden": overridden}
     return render(request, "pins/_misfit.html", context)
 

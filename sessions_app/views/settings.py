@@ -71,7 +71,9 @@ class SettingsForm:
         values = _as_text(settings.of_session(session) if session else settings.of_owner(user))
         hidden = GLOBAL_ONLY if session else ()
         self.current = {name: text for name, text in values.items() if name not in hidden}
-        self.overrides = session.settings if session else settings.global_overrides(user.pk)
+        self.overrides = (
+            settings.overrides(session) if session else settings.global_overrides(user.pk)
+        )
         self.typed: dict[str, str] = {}
         self.errors: Mapping[str, str] = {}
 
@@ -161,7 +163,7 @@ def window_size(request: HttpRequest, session: Session) -> HttpResponse:
 def switch(request: HttpRequest, session: Session | None = None) -> HttpResponse:
     """The switch for all sessions, unless the given one has its own."""
     enabled = flag(request.POST, "enabled")
-    if session and "enabled" in session.settings:
+    if session and "enabled" in settings.overrides(session):
         follows = enabled == settings.of_owner(owner(request)).enabled
         settings.update_session(session, {"enabled": None if follows else enabled})
     else:
