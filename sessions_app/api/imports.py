@@ -32,7 +32,7 @@ class ImportedSessionOut(Schema):
     skipped_lines: list[SkippedLineOut] = Field(description=f"The first {files.LISTED_LINES}.")
 
 
-class FoundOut(Schema):
+class FoundFileOut(Schema):
     harness: str
     path: str
     size: int
@@ -55,7 +55,7 @@ def import_file(request: HttpRequest) -> object:
     return {"items": imported, "count": len(imported)}
 
 
-@router.get("/imports/found", response=Listing[FoundOut])
+@router.get("/imports/found", response=Listing[FoundFileOut])
 def list_found(request: HttpRequest, paging: Query[Paging]) -> object:
     """The sessions in the harnesses' usual folders, newest first. None is read."""
     found = folders.found()

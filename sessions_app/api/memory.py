@@ -63,7 +63,7 @@ class HitOut(Schema):
     excerpt: str
 
 
-class FoundOut(Schema):
+class HitsOut(Schema):
     items: list[HitOut] = Field(alias="hits")
     count: int
     next_cursor: str | None
@@ -128,11 +128,11 @@ def withdraw_window(request: HttpRequest, key: str) -> None:
     windows.withdraw(session_of(request, key))
 
 
-@router.get("/sessions/{key}/search", response=FoundOut)
+@router.get("/sessions/{key}/search", response=HitsOut)
 def search_session(request: HttpRequest, key: str, asked: Query[Search]) -> object:
     return search.search(session_of(request, key), asked.asked())
 
 
-@router.get("/search", response=FoundOut)
+@router.get("/search", response=HitsOut)
 def search_all(request: HttpRequest, asked: Query[Search]) -> object:
     return search.everywhere(owner(request), asked.asked())
