@@ -14,7 +14,7 @@ from filelock import Timeout
 from contextui import __version__, backups, doctor, home, replaying, server, users
 from contextui.dsh import install, program
 from contextui.errors import CommandError
-from sessions_app.services import storage
+from sessions_app.services import errors, storage
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
@@ -43,7 +43,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="contextui")
-    except CommandError as error:
+    except (CommandError, errors.RefusedError) as error:
         sys.exit(str(error))
     except Exception as error:
         if not storage.is_full(error):

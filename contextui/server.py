@@ -26,6 +26,7 @@ from uvicorn.supervisors import Multiprocess
 
 from contextui import backups, checks, home
 from contextui.errors import CommandError
+from sessions_app.services.errors import BusyError
 
 # Clients get the number even for "localhost", which Windows tries slowly over IPv6 first.
 LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
@@ -144,12 +145,17 @@ def migrate() -> None:
 
     try:
         # An import and a starting server may both find a new database, as may two servers.
-        with FileLock(home.folder() / "migrate.lock"), locks.everywhere(locks.MIGRATION):
+        alone = FileLock(home.folder() / "migrate.lock", timeout=locks.PATIENCE)
+        with alone, locks.everywhere(locks.MIGRATION):
             if locks.are_shared():
                 checks.database_is_ours()
             if kept := backups.before_migrating():
                 print(f"Upgrading the database. A backup of it is in {kept}", file=sys.stderr)
             call_command("migrate", verbosity=0, skip_checks=True)
+    except (Timeout, BusyError):
+        raise CommandError(
+            "Another contextui is still upgrading or copying this database."
+        ) from None
     except DatabaseError as error:
         name = connection.settings_dict["NAME"]
         raise CommandError(f"Cannot use the database {name}: {error}.") from error

@@ -9,10 +9,11 @@ class SessionsAppConfig(AppConfig):
 
     def ready(self) -> None:
         from sessions_app.access.credentials import create_local_user
-        from sessions_app.services.imports import applying  # noqa: F401  (connects its receiver)
 
         post_migrate.connect(create_local_user, sender=self)
         if connection.vendor == "postgresql":
             from sessions_app.models.postgresql import install_dumpers
+            from sessions_app.services.locks import limit_waits
 
             connection_created.connect(install_dumpers)
+            connection_created.connect(limit_waits)

@@ -8,7 +8,7 @@ from ninja import Schema
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sessions_app.models import Session
-from sessions_app.services import sessions
+from sessions_app.services import sessions, steps
 
 ACTOR = "API"
 Item = TypeVar("Item")
@@ -57,4 +57,4 @@ def owner(request: HttpRequest) -> User:
 
 
 def session_of(request: HttpRequest, key: str) -> Session:
-    return sessions.get(owner(request), key)
+    return steps.up_to_date(sessions.get(owner(request), key))

@@ -63,7 +63,13 @@ class PreviewOut(Schema):
     cache_cost: int
 
 
-def _widest(group: list[Edit]) -> Edit:
+def group_of(request: HttpRequest, key: str, edit: Edit) -> list[Edit]:
+    """It and those made with it, read anew: in an imported session they have landed by now."""
+    return list(session_of(request, key).edits.filter(group=edit.group))
+
+
+def _widest(request: HttpRequest, key: str, queued: list[Edit]) -> Edit:
+    group = group_of(request, key, queued[0])
     return max(group, key=lambda edit: edit.last_position - edit.first_position)
 
 
@@ -79,7 +85,7 @@ def queue_fold(request: HttpRequest, key: str, body: NewFold) -> object:
     """A range around a message that must stay becomes a group; the answer is its widest fold."""
     session, summary = session_of(request, key), body.summary or ""
     group = folds.queue(session, first=body.first, last=body.last, summary=summary, actor=ACTOR)
-    return _widest(group)
+    return _widest(request, key, group)
 
 
 @router.post("/sessions/{key}/folds/preview", response=PreviewOut)
@@ -91,7 +97,7 @@ def preview_fold(request: HttpRequest, key: str, body: NewFold) -> object:
 @router.post("/sessions/{key}/compact", response={201: FoldOut})
 def compact(request: HttpRequest, key: str) -> object:
     """Queue a fold of the oldest useful range."""
-    return _widest(folds.compact(session_of(request, key), actor=ACTOR))
+    return _widest(request, key, folds.compact(session_of(request, key), actor=ACTOR))
 
 
 @router.get("/sessions/{key}/folds/{int:fold}", response=FoldOut)

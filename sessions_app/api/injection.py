@@ -52,9 +52,8 @@ def get_injection(request: HttpRequest, key: str) -> object:
 
 @router.put("/sessions/{key}/injection", response=InjectionOut)
 def set_custom_text(request: HttpRequest, key: str, body: CustomText) -> object:
-    session = session_of(request, key)
-    injection.set_text(session, body.text)
-    return injection.preview(session)
+    injection.set_text(session_of(request, key), body.text)
+    return get_injection(request, key)
 
 
 @router.get("/settings", response=Settings)

@@ -114,7 +114,8 @@ def request_window(
     session = session_of(request, key)
     if instead_of_compaction:
         windows.check_replaces_compaction(session)
-    return windows.request(session, Window.Trigger.PERSON)
+    requested = windows.request(session, Window.Trigger.PERSON)
+    return windows.get(session_of(request, key), requested.pk)
 
 
 @router.get("/sessions/{key}/windows/next", response=HandoffPreview)

@@ -6,7 +6,7 @@ from ninja import Field, Router, Schema
 from sessions_app.services import clippings, conversation, protections, trims
 
 from .common import ACTOR, Body, Listing, session_of
-from .folds import FoldOut
+from .folds import FoldOut, group_of
 from .records import RecordOut, RecordPatch, with_pin
 from .sessions import MessageOut
 
@@ -46,7 +46,8 @@ def preview_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
 @router.post("/sessions/{key}/trims", response={201: Listing[FoldOut]})
 def queue_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
     """They are one group in the queue, cancelled and undone like folds."""
-    edits = trims.queue(session_of(request, key), body.ids, keep=body.keep, actor=ACTOR)
+    queued = trims.queue(session_of(request, key), body.ids, keep=body.keep, actor=ACTOR)
+    edits = group_of(request, key, queued[0])
     return {"items": edits, "count": len(edits)}
 
 

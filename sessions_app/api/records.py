@@ -10,7 +10,7 @@ from sessions_app.services import pins, record_files, records
 from sessions_app.services.downloads import attachment
 
 from .common import ACTOR, Body, Listing, Move, Order, Paging, owner, session_of
-from .folds import FoldOut
+from .folds import FoldOut, group_of
 
 router = Router(tags=["records"])
 FILE_BODY = {"requestBody": {"content": {"application/json": {"schema": {}}}, "required": True}}
@@ -152,7 +152,8 @@ def delete_record(request: HttpRequest, key: str, record: int, fold: bool = Fals
     session = session_of(request, key)
     found = records.get(session, record)
     if fold:
-        return {"folds": records.delete_and_fold(session, found, actor=ACTOR)}
+        queued = records.delete_and_fold(session, found, actor=ACTOR)
+        return {"folds": group_of(request, key, queued[0])}
     records.delete(found)
     return {"folds": []}
 

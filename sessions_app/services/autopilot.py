@@ -36,6 +36,8 @@ def rounds(state: State, *, overflowed: bool) -> Iterator[None]:
         state.check_windows = False
         for window in windows.requested(state.session):
             yield from _requested(state, window)
+    if state.session.imported:
+        return
     if state.settings.autopilot == "saver" and saver.queue_batch(state):
         yield
     if state.settings.autopilot == "guard" and _triage(state):

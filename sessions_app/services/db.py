@@ -1,52 +1,22 @@
 """Transactions, and what follows from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import F, QuerySet
-from django.dispatch import Signal
 
 from sessions_app.models import Injection, Session
 
 from . import live, locks
 
-# The imported sessions that this thread's open transaction has changed.
-_changed_imports: ContextVar[dict[int, Session] | None] = ContextVar("imports", default=None)
-
-import_changed = Signal()
-
 
 @contextmanager
 def writing() -> Iterator[None]:
-    outermost = _changed_imports.get() is None
-    with _then_land_imports(), locks.before_transaction(), transaction.atomic():
-        if outermost:
-            locks.within_transaction()
+    """A transaction that holds the write lock. Every agent waits for it, so keep it short."""
+    with locks.before_transaction(), transaction.atomic(), locks.within_transaction():
         yield
-
-
-@contextmanager
-def _then_land_imports() -> Iterator[None]:
-    """Not on commit: the lock is still held then, and a session's own must be taken before it."""
-    if _changed_imports.get() is not None:
-        yield
-        return
-    imports: dict[int, Session] = {}
-    token = _changed_imports.set(imports)
-    try:
-        yield
-    finally:
-        _changed_imports.reset(token)
-    for session in imports.values():
-        import_changed.send(Session, session=session)
-
-
-def _land_afterwards(sessions: Iterable[Session]) -> None:
-    if (imports := _changed_imports.get()) is not None:
-        imports.update((session.pk, session) for session in sessions if session.imported)
 
 
 def announce(owner_id: int, key: str | None = None) -> None:
@@ -56,7 +26,6 @@ def announce(owner_id: int, key: str | None = None) -> None:
 def changed(session: Session, *, rewrite: bool = False) -> None:
     """Make the next step plan anew. `rewrite`: the person acted on what is injected."""
     _flag(Session.objects.filter(pk=session.pk), rewrite=rewrite)
-    _land_afterwards([session])
     announce(session.owner_id, session.key)
 
 
@@ -66,8 +35,7 @@ def changed_everywhere(owner_id: int) -> None:
     # An imported session shows what its model saw, until the person injects into it.
     untouched = sessions.exclude(origin="").filter(injection__blocks=[])
     _flag(untouched, rewrite=False)
-    _flag(others := sessions.exclude(pk__in=untouched), rewrite=True)
-    _land_afterwards(others.exclude(origin=""))
+    _flag(sessions.exclude(pk__in=untouched), rewrite=True)
     announce(owner_id)
 
 
@@ -84,7 +52,7 @@ def erasing() -> Iterator[None]:
         with writing():
             yield
         return
-    with _then_land_imports(), locks.before_transaction(), connection.cursor() as cursor:
+    with locks.before_transaction(), connection.cursor() as cursor:
         cursor.execute("PRAGMA secure_delete = ON")
         with transaction.atomic():
             yield

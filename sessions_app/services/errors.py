@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.utils.translation import gettext as _
+
 
 class RefusedError(Exception):
     status = 422
@@ -39,3 +41,11 @@ class ResyncError(ConflictError):
 
 class DisplacedError(ConflictError):
     code = "displaced"
+
+
+class BusyError(RefusedError):
+    status = 503
+    code = "busy"
+
+    def __init__(self) -> None:
+        super().__init__(_("contextui is still busy with earlier work. Try again in a moment."))

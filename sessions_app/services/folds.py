@@ -98,8 +98,7 @@ def queue(
         for edit, asked in zip(group, jobs, strict=True):
             summaries.ask_for_edit(state, edit, asked)
         db.changed(session)
-    # In an imported session they have landed by now.
-    return list(group.all() if session.imported else group)
+    return list(group)
 
 
 def oldest_useful(session: Session) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from sessions_app.engine.prices import Prices
 from sessions_app.engine.requests import Ledger, Request
 from sessions_app.models import Edit, Session
 
+from . import locks
 from . import state as states
 
 COLUMNS = ("revision", "sent", "view", "usage", "tools_item", "system_item")
@@ -40,7 +41,7 @@ class Kept:
 def requests(session: Session) -> list[Request]:
     with states.opened(session) as state:
         kept, revision = state.totals.setdefault(Kept, Kept()), state.session.revision
-    with kept.lock:
+    with locks.holding(kept.lock):
         if kept.ledger is None or _amended(session, kept.ledger):
             kept.ledger = Ledger(state.log.nodes)
         if kept.ledger.revision < revision:

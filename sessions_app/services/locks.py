@@ -1,6 +1,7 @@
 """Who waits for whom. With SQLite there is one process; PostgreSQL's locks reach across many.
 
-A session's lock comes first, then the writers'. PostgreSQL frees the locks of a process that dies.
+A session's lock comes first, then the write lock. No wait lasts longer than `PATIENCE`, and
+PostgreSQL frees the locks of a process that dies.
 """
 
 import hashlib
@@ -11,14 +12,18 @@ from contextvars import ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
 
-from django.db import Error, connection
+from django.db import Error, OperationalError, connection
+
+from .errors import BusyError
 
 MIGRATION, SUMMARY_JOBS = "migrate", "summary jobs"
+PATIENCE = 60  # seconds
+LOCK_NOT_AVAILABLE = "55P03"
 
 _guard = threading.Lock()
 _sessions: WeakValueDictionary[str, Any] = WeakValueDictionary()
 # SQLite has one writer, and threads that queue here wait far less than in its busy loop.
-_sqlite_writer = threading.RLock()
+_sqlite_write_lock = threading.RLock()
 _held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
 _owner: ContextVar[int | None] = ContextVar("owner", default=None)
 
@@ -27,22 +32,43 @@ def are_shared() -> bool:
     return connection.vendor == "postgresql"
 
 
+def limit_waits(connection: Any, **_signal: object) -> None:
+    """For each new connection to PostgreSQL."""
+    connection.connection.execute(f"SET lock_timeout = '{PATIENCE}s'")
+
+
 @contextmanager
-def acting_for(owner_id: int) -> Iterator[None]:
-    """Promise to write only this owner's rows, so that other owners need not wait."""
-    token = _owner.set(owner_id)
+def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _owner.reset(token)
+        variable.reset(token)
+
+
+def acting_for(owner_id: int) -> AbstractContextManager[None]:
+    """Promise to write only this owner's rows, so that other owners need not wait."""
+    return _setting(_owner, owner_id)
+
+
+@contextmanager
+def holding(lock: Any) -> Iterator[None]:
+    """Take a lock of this process."""
+    if not lock.acquire(timeout=PATIENCE):
+        raise BusyError
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
 def session(owner_id: int, key: str) -> Iterator[None]:
+    """One thread at a time for each session, across processes. Take it before `db.writing`."""
     name = f"session {owner_id} {key}"
     with _guard:
         lock = _sessions.setdefault(name, threading.RLock())
-    with lock, acting_for(owner_id), everywhere(name):
+    with holding(lock), acting_for(owner_id), everywhere(name):
         yield
 
 
@@ -53,11 +79,10 @@ def everywhere(name: str) -> Iterator[None]:
         yield
         return
     _select("pg_advisory_lock(%s)", name)
-    token = _held.set(_held.get() | {name})
     try:
-        yield
+        with _setting(_held, _held.get() | {name}):
+            yield
     finally:
-        _held.reset(token)
         try:
             _select("pg_advisory_unlock(%s)", name)
         except Error:
@@ -69,23 +94,29 @@ def claim(name: str) -> bool:
     return not are_shared() or _select("pg_try_advisory_lock(%s)", name)
 
 
-def before_transaction() -> AbstractContextManager[Any]:
-    return nullcontext() if are_shared() else _sqlite_writer
+def before_transaction() -> AbstractContextManager[None]:
+    return nullcontext() if are_shared() else holding(_sqlite_write_lock)
 
 
-def within_transaction() -> None:
+def within_transaction() -> AbstractContextManager[None]:
     """Services read, decide and write in one transaction, trusting that nobody writes between."""
-    if not are_shared():
-        return
+    if not are_shared() or "writers" in _held.get():
+        return nullcontext()
     if (owner_id := _owner.get()) is None:
         _select("pg_advisory_xact_lock(%s)", "writers")
     else:
         both = "pg_advisory_xact_lock_shared(%s), pg_advisory_xact_lock(%s)"
         _select(both, "writers", f"writer {owner_id}")
+    return _setting(_held, _held.get() | {"writers"})
 
 
 def _select(calls: str, *names: str) -> Any:
-    digests = (hashlib.blake2b(ascii(name).encode(), digest_size=8).digest() for name in names)
+    hashes = (hashlib.blake2b(ascii(name).encode(), digest_size=8).digest() for name in names)
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {calls}", [int.from_bytes(d, signed=True) for d in digests])
+        try:
+            cursor.execute(f"SELECT {calls}", [int.from_bytes(h, signed=True) for h in hashes])
+        except OperationalError as error:
+            if getattr(error.__cause__, "sqlstate", None) == LOCK_NOT_AVAILABLE:
+                raise BusyError from error
+            raise
         return cursor.fetchone()[0]

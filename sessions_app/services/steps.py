@@ -72,8 +72,15 @@ def _admit(session: Session | None, hook: Hook) -> None:
         raise ResyncError("The server is at another revision; send the whole history.")
 
 
-def step_alone(session: Session) -> None:
-    """Land and confirm the queue of a session that has no harness."""
+def up_to_date(session: Session) -> Session:
+    """An imported session has no harness to wait for, so its queue lands when it is opened."""
+    if session.imported and session.changes != session.memo.get("changes", 0):
+        _step_alone(session)
+        session.refresh_from_db()
+    return session
+
+
+def _step_alone(session: Session) -> None:
     with states.opened(session) as state, _changing(state):
         untaken(state.session).delete()
         stored, was_view = vars(state.session).copy(), Mark(state.view.nodes)

@@ -57,7 +57,6 @@ def queue(
         folds.refuse_overlap(session, planned)
         group = pieces.queue(state, planned, actor=actor, **details)
         db.changed(session)
-    # In an imported session they have landed by now.
     return list(group)
 
 

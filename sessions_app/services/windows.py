@@ -48,9 +48,7 @@ def request(session: Session, trigger: Window.Trigger) -> Window:
     """Ask for a handoff at the next step. Asking twice gets one."""
     with db.writing():
         db.changed(session)
-        window = requested(session).first() or session.windows.create(trigger=trigger)
-    # In an imported session it has opened by now.
-    return session.windows.get(pk=window.pk) if session.imported else window
+        return requested(session).first() or session.windows.create(trigger=trigger)
 
 
 def check_replaces_compaction(session: Session) -> None:

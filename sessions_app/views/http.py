@@ -19,7 +19,7 @@ from django_htmx.http import trigger_client_event
 
 from sessions_app.access import refusals
 from sessions_app.models import Session
-from sessions_app.services import sessions
+from sessions_app.services import sessions, steps
 from sessions_app.services.errors import NotFoundError, RefusedError
 
 View = Callable[..., HttpResponse]
@@ -38,7 +38,7 @@ def view(*methods: str) -> Callable[[View], View]:
         def wrapper(request: HttpRequest, key: str | None = None, **arguments: Any) -> HttpResponse:
             try:
                 if key is not None:
-                    arguments["session"] = sessions.get(owner(request), key)
+                    arguments["session"] = steps.up_to_date(sessions.get(owner(request), key))
                 return function(request, **arguments)
             except RefusedError as error:
                 return _refusal(request, error)

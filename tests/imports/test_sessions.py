@@ -5,7 +5,8 @@ import pytest
 from sessions_app.models import Job
 from sessions_app.services import steps
 from sessions_app.services.imports import storing
-from tests.harness import INJECTION, SUMMARY, Agent, Person
+from tests.dialects import CHAT
+from tests.harness import INJECTION, OUTPUT, SUMMARY, Agent, Person
 from tests.transcripts import SAMPLES, Claude, text
 
 
@@ -171,3 +172,13 @@ def test_a_harness_that_resumes_it_gets_the_id_and_none_of_the_edits(bring, wire
     assert len(Person(wire.api, "c1-imported").folds) == 1
     assert bring(log.turn("Date")).report["id"] == "c1-imported"
     assert warnings() == []
+
+
+def test_the_autopilot_leaves_it_alone(bring, wire):
+    history = Agent().history + CHAT.user("Go")
+    for number in range(60):
+        history += CHAT.calls(f"c{number}", tool="run") + CHAT.results({f"c{number}": OUTPUT})
+    session = bring({"messages": history})
+    wire.api("PATCH", "/settings", {"autopilot": "saver"})
+    session.set(autopilot="saver")
+    assert session.folds == []

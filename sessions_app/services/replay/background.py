@@ -32,6 +32,8 @@ from .scoring import Comparison
 KEPT_SECONDS = 30 * 24 * 3600
 # A run renews its lease, so that one whose process has died does not seem to run for ever.
 LEASE_SECONDS = 30
+# The runs of other sessions wait for this one.
+LONGEST_SECONDS = 3600
 
 logger = logging.getLogger(__name__)
 _one_at_a_time = threading.Lock()
@@ -107,6 +109,7 @@ def _compare(state: State) -> Comparison:
             input=_history(state),
             capture_output=True,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            timeout=LONGEST_SECONDS,
             check=False,
         )
     if done.returncode:
