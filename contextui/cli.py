@@ -14,7 +14,7 @@ from filelock import Timeout
 from contextui import __version__, backups, doctor, home, replaying, server, users
 from contextui.dsh import install, program
 from contextui.errors import CommandError
-from sessions_app.services import errors, storage
+from sessions_app.services import errors
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
@@ -46,9 +46,9 @@ def main() -> None:
     except (CommandError, errors.RefusedError) as error:
         sys.exit(str(error))
     except Exception as error:
-        if not storage.is_full(error):
+        if not errors.is_disk_full(error):
             raise
-        sys.exit(storage.FULL)
+        sys.exit(errors.DISK_FULL)
 
 
 @app.callback(invoke_without_command=True)

@@ -165,7 +165,8 @@ def load_application() -> Any:
     """Each worker calls this once."""
     # These import models, which needs Django set up.
     from contextui.asgi import application
-    from sessions_app.services import retention, worker
+    from sessions_app.services import retention
+    from sessions_app.services.edits import worker
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
     # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.

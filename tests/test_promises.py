@@ -22,7 +22,8 @@ from hypothesis.stateful import (
 from contextui_client import context
 from contextui_client.connection import Connection, Refused
 from sessions_app.models import Session
-from sessions_app.services import conversation, state
+from sessions_app.services import state
+from sessions_app.services.reports import conversation
 from tests.backends import sqlite_only
 from tests.dialects import ALL_DIALECTS, answered, blocks, without_thinking, words
 from tests.harness import INJECTION, OUTPUT, SUMMARY, Agent, Person, ours

@@ -7,7 +7,7 @@ from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import translation
 
 from scripts import translate
-from sessions_app.services import reasons
+from sessions_app.services.edits import reasons
 
 PLACEHOLDER = re.compile(r"%\(\w+\)s|\{[^{}]*\}|</?\w+[^>]*>")
 

@@ -12,10 +12,10 @@ from django.http import HttpRequest
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from sessions_app.models import Token
-from sessions_app.services import tokens
+from sessions_app.services import access_tokens
 
 LOCAL_USERNAME = "local"
-TICKET_SECONDS = tokens.LIFE[Token.Kind.TICKET].seconds
+TICKET_SECONDS = access_tokens.LIFE[Token.Kind.TICKET].seconds
 
 
 @cache
@@ -63,9 +63,9 @@ def signed_in(request: HttpRequest) -> User | None:
 
 def member_token(request: HttpRequest) -> Token | None:
     if (credential := bearer(request)) is not None:
-        return tokens.find(credential, Token.Kind.API)
+        return access_tokens.find(credential, Token.Kind.API)
     cookie = request.COOKIES.get(settings.SIGN_IN_COOKIE_NAME)
-    return tokens.find(cookie, Token.Kind.BROWSER) if cookie else None
+    return access_tokens.find(cookie, Token.Kind.BROWSER) if cookie else None
 
 
 def template_context(request: HttpRequest) -> dict[str, bool]:
@@ -90,7 +90,7 @@ def ticket_for(request: HttpRequest) -> str:
     if not settings.TEAM:
         return new_ticket()
     token = member_token(request)
-    return tokens.issue(token.owner, Token.Kind.TICKET, parent=token)[1] if token else ""
+    return access_tokens.issue(token.owner, Token.Kind.TICKET, parent=token)[1] if token else ""
 
 
 def redeem(ticket: str) -> bool:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from sessions_app.access import credentials
-from sessions_app.services import storage
+from sessions_app.services import errors
 
 
 def refuse(
@@ -61,8 +61,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if storage.is_full(sys.exception()):
-        return refuse(request, HTTPStatus.INSUFFICIENT_STORAGE, storage.FULL)
+    if errors.is_disk_full(sys.exception()):
+        return refuse(request, HTTPStatus.INSUFFICIENT_STORAGE, errors.DISK_FULL)
     detail = "contextui failed on this request. Its console shows the cause."
     return refuse(request, 500, detail, template="500.html")
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from sessions_app.access import credentials, passwords, refusals
 from sessions_app.models import Token
-from sessions_app.services import tokens
+from sessions_app.services import access_tokens
 
 COOKIE_LIFE = timedelta(days=400)  # The longest that browsers allow.
 
@@ -51,11 +51,11 @@ def _local_cookie(request: HttpRequest, given: QueryDict) -> str | None:
 def _member_cookie(request: HttpRequest, given: QueryDict) -> str | None:
     if "password" in request.POST:
         user = passwords.check(request, given.get("username", ""), given.get("password", ""))
-        return tokens.issue(user, Token.Kind.BROWSER)[1] if user else None
+        return access_tokens.issue(user, Token.Kind.BROWSER)[1] if user else None
     # A link with somebody else's ticket must not move a browser into their account.
     if credentials.signed_in(request):
         return request.COOKIES.get(settings.SIGN_IN_COOKIE_NAME)
-    return tokens.redeem(given.get("ticket", "")) if "ticket" in given else None
+    return access_tokens.redeem(given.get("ticket", "")) if "ticket" in given else None
 
 
 def _problem(given: QueryDict) -> str:

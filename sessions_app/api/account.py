@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.access import members
-from sessions_app.services import tokens
+from sessions_app.services import access_tokens
 from sessions_app.services.protocol import Text
 
 from .common import Body, Listing, Paging, owner
@@ -36,20 +36,20 @@ class Passwords(Body):
 
 @router.get("/tokens", response=Listing[TokenOut])
 def list_tokens(request: HttpRequest, paging: Query[Paging]) -> object:
-    found = tokens.of_owner(members.token_of(request).owner)
+    found = access_tokens.of_owner(members.token_of(request).owner)
     return {"items": paging.of(found), "count": found.count()}
 
 
 @router.post("/tokens", response={201: NewTokenOut})
 def create_token(request: HttpRequest, body: Named) -> object:
-    token, secret = tokens.create(members.token_of(request).owner, body.name)
+    token, secret = access_tokens.create(members.token_of(request).owner, body.name)
     return vars(token) | {"token": secret}
 
 
 @router.delete("/tokens/{int:token}", response={204: None})
 def revoke_token(request: HttpRequest, token: int) -> None:
     """Browsers that were signed in by its tickets are signed out too."""
-    tokens.revoke(tokens.get(owner(request), token))
+    access_tokens.revoke(access_tokens.get(owner(request), token))
 
 
 @router.put("/password", response={204: None})

@@ -4,9 +4,10 @@ from typing import Annotated
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
-from sessions_app.services import ledger, triage
+from sessions_app.services.edits import triage
 from sessions_app.services.replay import background
 from sessions_app.services.replay.scoring import Comparison
+from sessions_app.services.reports import requests
 
 from .common import ACTOR, Body, session_of
 
@@ -75,7 +76,7 @@ def run_triage(request: HttpRequest, key: str, body: Run) -> object:
 
 @router.get("/sessions/{key}/savings", response=SavingsOut)
 def get_savings(request: HttpRequest, key: str) -> object:
-    return ledger.savings(session_of(request, key))
+    return requests.savings(session_of(request, key))
 
 
 @router.post("/sessions/{key}/comparison", response=ComparisonOut)

@@ -8,7 +8,8 @@ from ninja import Schema
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sessions_app.models import Session
-from sessions_app.services import sessions, steps
+from sessions_app.services import sessions
+from sessions_app.services.step import steps
 
 ACTOR = "API"
 Item = TypeVar("Item")

@@ -4,7 +4,8 @@ from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.models import Edit
-from sessions_app.services import conversation, folds
+from sessions_app.services.edits import folds
+from sessions_app.services.reports import conversation
 
 from .common import ACTOR, Body, Listing, Paging, session_of
 from .sessions import Messages

@@ -7,8 +7,11 @@ from ninja import Query, Router, Schema
 from pydantic import RootModel
 
 from sessions_app import tools
-from sessions_app.services import sessions, steps, summaries, toolsets
+from sessions_app.services import sessions
+from sessions_app.services.edits import summaries
+from sessions_app.services.memory import toolsets
 from sessions_app.services.protocol import Answer, FormatName, Hook, JobResult
+from sessions_app.services.step import steps
 
 from .common import Listing, owner, session_of
 

@@ -5,9 +5,9 @@ from datetime import datetime
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services import exports
 from sessions_app.services.downloads import attachment
 from sessions_app.services.imports import files, folders
+from sessions_app.services.reports import exports
 
 from .common import Body, Listing, Paging, owner, session_of
 

@@ -6,7 +6,8 @@ from django.http import HttpRequest
 from ninja import Router, Schema
 from pydantic import RootModel
 
-from sessions_app.services import injection, settings
+from sessions_app.services import settings
+from sessions_app.services.memory import injection
 from sessions_app.services.settings import Settings
 
 from .common import Body, owner, session_of

@@ -7,7 +7,8 @@ from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.models import Window
-from sessions_app.services import handoffs, notes, search, windows
+from sessions_app.services.edits import handoffs, windows
+from sessions_app.services.memory import notes, search
 
 from .common import Body, Listing, Paging, owner, session_of
 

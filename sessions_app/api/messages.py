@@ -3,7 +3,9 @@
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
-from sessions_app.services import clippings, conversation, protections, trims
+from sessions_app.services.edits import protection, trims
+from sessions_app.services.records import records
+from sessions_app.services.reports import conversation
 
 from .common import ACTOR, Body, Listing, session_of
 from .folds import FoldOut, group_of
@@ -55,7 +57,7 @@ def queue_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
 def protect_message(request: HttpRequest, key: str, item: int, body: MessagePatch) -> object:
     """The autopilot leaves a protected message alone, unless the request would overflow."""
     session = session_of(request, key)
-    protections.change(session, item, protected=body.protected)
+    protection.change(session, item, protected=body.protected)
     return conversation.message(session, item)
 
 
@@ -64,5 +66,7 @@ def record_message(request: HttpRequest, key: str, item: int, body: RecordPatch)
     """Text that is not given is taken from the message."""
     session = session_of(request, key)
     given = body.model_dump(include={"summary", "description"}, exclude_none=True)
-    record = clippings.create(session, item, **clippings.draft(session, item) | given)
+    record = records.create_from_message(
+        session, item, **records.texts_of_message(session, item) | given
+    )
     return with_pin(session, record, body.pinned)

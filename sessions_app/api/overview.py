@@ -6,7 +6,7 @@ from datetime import datetime
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services import ledger, overview, past
+from sessions_app.services.reports import overview, requests
 
 from .common import Listing, Paging, session_of
 from .sessions import MessageOut, Messages
@@ -48,14 +48,14 @@ class HeaviestOut(Schema):
 
 @router.get("/sessions/{key}/requests", response=Listing[RequestOut])
 def list_requests(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
-    found = ledger.requests(session_of(request, key))
+    found = requests.of_session(session_of(request, key))
     return {"items": paging.of(found), "count": len(found)}
 
 
 @router.get("/sessions/{key}/requests/{int:number}", response=DetailOut)
 def get_request(request: HttpRequest, key: str, number: int, paging: Query[Paging]) -> object:
     """A request as it was sent, and what had changed since the one before."""
-    return past.detail(session_of(request, key), number, **paging.dict())
+    return requests.detail(session_of(request, key), number, **paging.dict())
 
 
 @router.get("/sessions/{key}/heaviest", response=HeaviestOut)

@@ -1,7 +1,8 @@
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services import db, pins
+from sessions_app.services import db
+from sessions_app.services.records import pins
 
 from .common import Listing, Move, Order, Paging, owner
 from .records import TextPatch

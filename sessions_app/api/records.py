@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.models import Record, Session
-from sessions_app.services import pins, record_files, records
 from sessions_app.services.downloads import attachment
+from sessions_app.services.records import pins, record_files, records
 
 from .common import ACTOR, Body, Listing, Move, Order, Paging, owner, session_of
 from .folds import FoldOut, group_of

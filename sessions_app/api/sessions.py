@@ -6,8 +6,9 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services import conversation, listing, meter, sessions
-from sessions_app.services.filters import KINDS, Filter
+from sessions_app.services import sessions
+from sessions_app.services.reports import conversation, header, session_list
+from sessions_app.services.reports.filters import KINDS, Filter
 
 from .common import Listing, Paging, owner, session_of
 
@@ -39,7 +40,7 @@ class Wanted(Schema):
     project: str = ""
     harness: str = ""
     model: str = ""
-    sort: str = Field("", description=f"{', '.join(listing.ORDERS)}; a leading - reverses it.")
+    sort: str = Field("", description=f"{', '.join(session_list.ORDERS)}; a leading - reverses it.")
 
 
 class HarnessOut(Schema):
@@ -60,7 +61,7 @@ class MeterOut(Schema):
     summary_tokens: int
     cache_hit_rate: float | None = Field(description="Of all prompt tokens that were reported.")
     autopilot: str
-    due: meter.Due | None = Field(description="The autopilot's next edit that depends on size.")
+    due: header.Due | None = Field(description="The autopilot's next edit that depends on size.")
     connected: bool = Field(description="The harness took a step in the last five minutes.")
 
 
@@ -117,7 +118,7 @@ class StepOut(Schema):
 
 @router.get("/sessions", response=Listing[SessionOut])
 def list_sessions(request: HttpRequest, paging: Query[Paging], wanted: Query[Wanted]) -> object:
-    found = listing.find(owner(request), **wanted.dict())
+    found = session_list.find(owner(request), **wanted.dict())
     return {"items": paging.of(found), "count": found.count()}
 
 
@@ -140,7 +141,7 @@ def delete_session(request: HttpRequest, key: str) -> None:
 
 @router.get("/sessions/{key}/meter", response=MeterOut)
 def get_meter(request: HttpRequest, key: str) -> object:
-    return meter.of(session_of(request, key))
+    return header.of(session_of(request, key))
 
 
 @router.get("/sessions/{key}/conversation", response=Conversation)

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-HEADER = "[Context notice, not a new request]"
+from .marks import Opening
+
 OPENED, WARNING = 1, 100
 MARKS = (25, 50, 75)
 # However small the window, the warning comes after the last mark.
@@ -42,4 +43,4 @@ def notice(budget: Budget, *, window: int, advice: str) -> str:
         state = (
             f"has opened. {left}" if budget.level == OPENED else f"is {budget.level}% used. {left}"
         )
-    return f"{HEADER} Window {window} {state}".rstrip()
+    return f"{Opening.NOTICE.header()} Window {window} {state}".rstrip()

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from . import digest, excerpts
+from . import calls
 from .parts import Content
+from .summaries import digest
 
 # What a viewer, a search or a diff puts before a line of a file.
 GUTTER = re.compile(r"\s*\d+[→\t:|-]|[^\s:]+[:-]\d+[:-]|[+-]")
@@ -36,7 +37,7 @@ def used_by(reply: Sequence[Content]) -> Clues:
 
 
 def _arguments(content: Content) -> list[str]:
-    return [text for call in content.of("call") for _, text in excerpts.fields(call)]
+    return [text for call in content.of("call") for _, text in calls.fields(call)]
 
 
 def _clues(texts: Sequence[str]) -> Clues:

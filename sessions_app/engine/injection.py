@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from .marks import Label, Opening
 from .nodes import Node
 from .parts import Kind
 from .text import clip
-
-HEADER = "[Standing context, not a new request]"
 
 
 class Reason(StrEnum):
@@ -71,7 +70,7 @@ class Limits(NamedTuple):
 def write(lines: Sequence[Line], *, before: Sequence[Line] = ()) -> str:
     """The text of a block; numbering goes on from the lines injected `before` it."""
     number = sum(line.source != "custom" for line in before)
-    rows = [HEADER]
+    rows = [Opening.INJECTION.header()]
     for line in lines:
         number += line.source != "custom"
         rows.append(line.text if line.source == "custom" else _row(line, number))
@@ -79,7 +78,7 @@ def write(lines: Sequence[Line], *, before: Sequence[Line] = ()) -> str:
 
 
 def _row(line: Line, number: int) -> str:
-    return f"{number}. {'Pinned' if line.source == 'pin' else 'Record'}: {line.text}"
+    return f"{number}. {Label.PIN if line.source == 'pin' else Label.RECORD}: {line.text}"
 
 
 def texts(blocks: Sequence[Sequence[Line]]) -> list[str]:
@@ -103,7 +102,7 @@ class Composition:
 
     @property
     def lines(self) -> list[Line]:
-        text = self.custom[: self.shown] + "…" * (self.shown < len(self.custom))
+        text = self.custom if self.shown == len(self.custom) else f"{self.custom[: self.shown]}…"
         return [Line("custom", 0, text), *self.listed] if self.shown else self.listed
 
     @property

@@ -13,7 +13,7 @@ from .parts import Kind
 from .view import View
 
 
-class Change(NamedTuple):
+class Placement(NamedTuple):
     """A node in place of a range of the branch. A block's range is empty."""
 
     start: int
@@ -124,17 +124,17 @@ class Layout:
     def _fill(self, view: View, edits: Iterable[Node], *, since: int) -> View:
         """Add the branch from the place `since`, and the blocks after that. A block inside a fold
         follows its summary."""
-        changes = self._placed_edits(view, edits)
-        changes += [c for c in self._placed_blocks(view, changes) if c.start > since]
+        placements = self._placed_edits(view, edits)
+        placements += [c for c in self._placed_blocks(view, placements) if c.start > since]
         done = max(since, 0)
-        for start, stop, node in sorted(changes, key=lambda c: (c.start, c.stop, c.node.id)):
+        for start, stop, node in sorted(placements, key=lambda c: (c.start, c.stop, c.node.id)):
             view.extend([*self.branch[done:start], node])
             done = max(done, stop)
         view.extend(self.branch[done:])
         return view
 
-    def _placed_edits(self, view: View, edits: Iterable[Node]) -> list[Change]:
-        changes, hidden = [], bytearray(len(self.branch) + 1)
+    def _placed_edits(self, view: View, edits: Iterable[Node]) -> list[Placement]:
+        placements, hidden = [], bytearray(len(self.branch) + 1)
         # The largest first, so that the many edits inside a handoff cost a lookup each.
         for edit in sorted(edits, key=lambda node: (len(node.covers), node.id), reverse=True):
             first = self.index.get(edit.covers[0])
@@ -144,16 +144,16 @@ class Layout:
             if edit.kind is Kind.SUMMARY and not (edit.imposed or self.may_fold(span)):
                 view.settled = False
                 continue
-            changes.append(Change(span.start, span.stop, edit))
+            placements.append(Placement(span.start, span.stop, edit))
             hidden[span.start : span.stop] = b"\1" * len(span)
-        return changes
+        return placements
 
-    def _placed_blocks(self, view: View, edits: Iterable[Change]) -> list[Change]:
-        changes = []
+    def _placed_blocks(self, view: View, edits: Iterable[Placement]) -> list[Placement]:
+        placements = []
         folds = [range(start + 1, stop) for start, stop, _ in edits if stop > start + 1]
         for block in view.blocks:
             if (gap := self.gap(block.anchor)) is None:
                 view.settled &= block.anchor != 0 and block.anchor not in self.index
             elif not (block.is_notice and any(gap in inside for inside in folds)):
-                changes.append(Change(gap, gap, self.log[block.node]))
-        return changes
+                placements.append(Placement(gap, gap, self.log[block.node]))
+        return placements

@@ -22,10 +22,10 @@ class Log:
         self.nodes[node.id] = node
         self.last_id = max(self.last_id, node.id)
         if written:
-            self.written[node.digest] = node
+            self.written[node.fingerprint] = node
         else:
             self.items.append(node)
-            self.successors[node.follows, node.digest] = node
+            self.successors[node.follows, node.fingerprint] = node
         if node.bare:
             self.nodes[node.bare.id] = node.bare
 
@@ -44,19 +44,19 @@ class Matcher:
         self.changed = bool(self.loose)
         self.taken: set[int] = set()
         self.released: set[int] = set()
-        self.by_digest: defaultdict[int, deque[Node]] = defaultdict(deque)
+        self.by_fingerprint: defaultdict[int, deque[Node]] = defaultdict(deque)
         for node in sorted({*unfold(self.loose, log.nodes), *self.loose}, key=lambda n: n.item):
             self.released.add(node.item)
-            self.by_digest[node.digest].append(node)
+            self.by_fingerprint[node.fingerprint].append(node)
 
-    def match(self, digest: int, *, follows: int) -> Node | None:
-        successor = self.log.successors.get((follows, digest))
+    def match(self, fingerprint: int, *, follows: int) -> Node | None:
+        successor = self.log.successors.get((follows, fingerprint))
         # A message that is merely appended is the person's, even if it quotes us to the letter.
-        written = self.log.written.get(digest) if self.changed else None
+        written = self.log.written.get(fingerprint) if self.changed else None
         for node in (successor, written):
             if node and self._take(node):
                 return node
-        moved = self.by_digest.get(digest)
+        moved = self.by_fingerprint.get(fingerprint)
         while moved:
             if self._take(node := moved.popleft()):
                 return node

@@ -15,7 +15,7 @@ class Node:
     id: int  # negative for the bare twin of the item with the opposite id
     kind: Kind
     tokens: int
-    digest: int
+    fingerprint: int
     follows: int = 0  # the item that it came after when it was logged
     calls: Sequence[str] = ()
     tools: Sequence[str] = ()  # the name of each call's tool

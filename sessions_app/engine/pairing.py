@@ -10,7 +10,7 @@ from .parts import Kind
 
 @dataclass(slots=True)
 class Cuts:
-    """For each gap of a growing list, both ends included, whether one step ends there and the
+    """For each gap of a growing list, both ends included, whether one round ends there and the
     next begins."""
 
     allowed: list[bool] = field(default_factory=lambda: [True])
@@ -34,18 +34,18 @@ class Cuts:
         return allowed
 
 
-def steps_back(nodes: Sequence[Node], since: int = 0) -> Iterator[range]:
-    """The positions of each whole step from `since` on, newest first."""
+def rounds_back(nodes: Sequence[Node], since: int = 0) -> Iterator[range]:
+    """The positions of each round from `since` on, newest first."""
     edges = compress(count(len(nodes), -1), reversed(Cuts().follow(nodes[since:])))
     return (range(start, stop) for stop, start in pairwise(edges))
 
 
-def steps(nodes: Sequence[Node]) -> list[range]:
-    return list(steps_back(nodes))[::-1]
+def rounds(nodes: Sequence[Node]) -> list[range]:
+    return list(rounds_back(nodes))[::-1]
 
 
 def snap(nodes: Sequence[Node], wanted: range) -> range:
-    """Widen a range to whole steps."""
+    """Widen a range to whole rounds."""
     allowed = Cuts().follow(nodes)
     start, stop = wanted.start, wanted.stop
     while not allowed[start]:
@@ -73,7 +73,7 @@ def newest_requests(nodes: Sequence[Node]) -> set[int]:
 
 
 def answers_latest_calls(nodes: Sequence[Node], new: Sequence[Node]) -> bool:
-    """Whether every result in `new` answers a call before it there, or in `nodes`' last step."""
+    """Whether every result in `new` answers a call before it there, or in `nodes`' last round."""
     unanswered: set[str] = set()
     for node in reversed(new):
         unanswered.difference_update(node.calls)

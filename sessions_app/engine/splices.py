@@ -5,7 +5,7 @@ from itertools import compress, count
 from operator import ne
 from typing import Any, NamedTuple
 
-from .nodes import Node, ids, pack, total_tokens
+from .nodes import Node, ids, pack
 
 
 class Splice(NamedTuple):
@@ -52,13 +52,6 @@ def rediff(
         shift -= stop - start - len(inserted)
         same = min(same, start - shift)
     return splices[:kept] + diff(old, new[same:], start=same + shift)
-
-
-def cache_cost(sent: Sequence[Node], new: Sequence[Node]) -> int:
-    """Tokens that were cached and will be billed afresh: all that stay after the first change."""
-    same = shared_start(sent, new)
-    cached = {node.item for node in sent[same:]}
-    return total_tokens(node for node in new[same:] if node.item in cached)
 
 
 class Mark:

@@ -14,7 +14,7 @@ INVERSE = pow(BASE, -1, PRIME)
 
 def roll(prefix: int, node: Node) -> int:
     """The hash of a request, one message further on."""
-    return (prefix * BASE + node.digest) % PRIME
+    return (prefix * BASE + node.fingerprint) % PRIME
 
 
 @dataclass(slots=True)
@@ -40,7 +40,7 @@ class View:
         head = replace(self, nodes=self.nodes[:length])
         for node in reversed(self.nodes[length:]):
             head.tokens -= node.tokens
-            head.prefix = (head.prefix - node.digest) * INVERSE % PRIME
+            head.prefix = (head.prefix - node.fingerprint) * INVERSE % PRIME
         return head
 
     def can_append(self, items: Sequence[Node]) -> bool:

@@ -66,7 +66,7 @@ class Format(ABC):
     def binds_reasoning(self, model: str) -> bool:
         return False
 
-    def digest(self, message: Json) -> int:
+    def fingerprint(self, message: Json) -> int:
         """Equal for messages that differ only in cache marks, nulls or how text is wrapped."""
         canonical = json.dumps(_canonical(message), sort_keys=True, separators=(",", ":"))
         hashed = hashlib.blake2b(canonical.encode(), digest_size=8)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sessions_app.engine import extract
+from sessions_app.engine import marks
 from sessions_app.engine.parts import Content, Kind, Part
 
 from . import base
@@ -37,13 +37,13 @@ class Dsh(Format):
     def tool(self, name: str, description: str, parameters: Json) -> Json:
         return {"name": name, "description": description, "parameters": parameters}
 
-    def digest(self, message: Json) -> int:
+    def fingerprint(self, message: Json) -> int:
         """A copy has another id and source, and DSH marks the images that it stops sending."""
         if "role" not in message:
-            return super().digest(message)
+            return super().fingerprint(message)
         blocks = [_unmarked(block) for block in base.as_blocks(message.get("content"))]
         call = message.get("toolCallId")
-        return super().digest({"role": message["role"], "content": blocks, "call": call})
+        return super().fingerprint({"role": message["role"], "content": blocks, "call": call})
 
 
 def _parts(blocks: list[Any]) -> Iterator[Part]:
@@ -70,7 +70,7 @@ def _by_source(content: Content, source: Any) -> Content:
         return replace(content, kind=Kind.SUMMARY, stands_in=True)
     if source == OURS:
         # The log may have been deleted since we wrote it, and an old injection must still go.
-        summary = extract.without_heading(content.text) != content.text
+        summary = marks.without_heading(content.text) != content.text
         return replace(content, kind=Kind.SUMMARY if summary else Kind.INJECTION)
     parts = (replace(p, type="context") if p.type == "text" else p for p in content.parts)
     return Content(content.role, Kind.CONTEXT, tuple(parts))

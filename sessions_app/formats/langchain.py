@@ -46,10 +46,10 @@ class LangChain(Format):
     def binds_reasoning(self, model: str) -> bool:
         return not anthropic.UNBOUND_MODELS.search(model)
 
-    def digest(self, message: Json) -> int:
+    def fingerprint(self, message: Json) -> int:
         extras = {k: v for k, v in base.field(message, "additional_kwargs").items() if v}
         fields = (message | {"additional_kwargs": extras}).items()
-        return super().digest({k: v for k, v in fields if v and k not in BOOKKEEPING})
+        return super().fingerprint({k: v for k, v in fields if v and k not in BOOKKEEPING})
 
 
 def _role(message: Json) -> str:

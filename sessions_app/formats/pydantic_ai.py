@@ -51,13 +51,13 @@ class PydanticAI(Format):
     def binds_reasoning(self, model: str) -> bool:
         return not anthropic.UNBOUND_MODELS.search(model)
 
-    def digest(self, message: Json) -> int:
+    def fingerprint(self, message: Json) -> int:
         """Only the parts count: the rest changes when Pydantic AI joins two requests."""
         try:
             parts = [part | {"timestamp": None} for part in message["parts"]]
         except (KeyError, TypeError):
-            return super().digest(message)
-        return super().digest({"kind": message.get("kind"), "content": parts})
+            return super().fingerprint(message)
+        return super().fingerprint({"kind": message.get("kind"), "content": parts})
 
 
 def _is_result(part: Json) -> bool:

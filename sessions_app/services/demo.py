@@ -14,10 +14,11 @@ from django.utils.translation import gettext as _
 from sessions_app.formats import Json
 from sessions_app.models import Edit, Session
 
-from . import sessions, settings, steps
+from . import sessions, settings
 from . import state as states
 from .errors import ConflictError
 from .protocol import About, Answer, Hook
+from .step import steps
 
 KEY = "contextui-demo"
 HARNESS = "demo script"

@@ -45,13 +45,13 @@ def describe(
     message: Json,
     *,
     item: int,
-    digest: int,
+    fingerprint: int,
     follows: int = 0,
     content: Content | None = None,
 ) -> New:
     form = FORMATS[session.format]
     content = content or read(session, message)
-    node = Node(item, content.kind, tokens.of_message(content.parts), digest, follows)
+    node = Node(item, content.kind, tokens.of_message(content.parts), fingerprint, follows)
     if calls := content.of("call"):
         node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
         node.call_tokens = sum(map(tokens.of_part, calls))
@@ -62,12 +62,12 @@ def describe(
         node.results = ["?"]
     node.joins, node.stands_in = content.joins, content.stands_in
     if content.kind is Kind.ASSISTANT and (bare := form.without_reasoning(message)):
-        _add_twin(node, tokens.of_message(form.read(bare).parts), form.digest(bare))
+        _add_twin(node, tokens.of_message(form.read(bare).parts), form.fingerprint(bare))
     return New(node, message, content)
 
 
-def _add_twin(node: Node, size: int, digest: int) -> None:
-    node.bare = Node(-node.id, node.kind, size, digest, calls=node.calls, joins=node.joins)
+def _add_twin(node: Node, size: int, fingerprint: int) -> None:
+    node.bare = Node(-node.id, node.kind, size, fingerprint, calls=node.calls, joins=node.joins)
     node.bare.tools, node.bare.covers = node.tools, (node.id,)
     node.bare.call_tokens = node.call_tokens
 
@@ -94,7 +94,7 @@ def rows(session: Session, new: Iterable[New], *, written: bool = False) -> list
             "follows": node.follows,
             "kind": node.kind.value,
             "written": written,
-            "digest": node.digest,
+            "digest": node.fingerprint,
             "tokens": node.tokens,
             "shape": _shape(node),
             "text": "" if written else content.transcript,
@@ -105,7 +105,7 @@ def rows(session: Session, new: Iterable[New], *, written: bool = False) -> list
 
 
 def _shape(node: Node) -> str:
-    bound = node.bare and [node.prefix, node.bare.tokens, node.bare.digest]
+    bound = node.bare and [node.prefix, node.bare.tokens, node.bare.fingerprint]
     shape = [node.calls, node.tools, node.results, node.joins, bound]
     if node.reasoning_tokens or node.call_tokens:
         shape += [node.reasoning_tokens, node.call_tokens]
@@ -116,8 +116,8 @@ def load(session: Session, log: Log) -> None:
     """Add the messages that `log` does not have yet."""
     columns = ("item", "kind", "tokens", "digest", "follows", "written", "shape")
     rows = session.messages.filter(item__gt=log.last_id).order_by("item").values_list(*columns)
-    for item, kind, size, digest, follows, written, shape in rows:
-        node = Node(item, KINDS[kind], size, digest, follows)
+    for item, kind, size, fingerprint, follows, written, shape in rows:
+        node = Node(item, KINDS[kind], size, fingerprint, follows)
         if shape:
             calls, tools, results, node.joins, bound, *inner = json.loads(shape)
             node.reasoning_tokens, node.call_tokens = inner or (0, 0)
@@ -164,4 +164,4 @@ def written_elsewhere(session: Session) -> dict[int, Kind]:
     """Our messages in the owner's other sessions, which a forked history brings along."""
     ours = Message.objects.filter(written=True, kind__in=(Kind.SUMMARY, Kind.INJECTION))
     rows = ours.filter(session__owner_id=session.owner_id).values_list("digest", "kind")
-    return {digest: KINDS[kind] for digest, kind in rows}
+    return {fingerprint: KINDS[kind] for fingerprint, kind in rows}

@@ -13,7 +13,7 @@ from sessions_app.models import Preferences, Session
 
 from . import db
 from .errors import InvalidFieldsError
-from .options import GLOBAL_ONLY, Settings
+from .setting_fields import GLOBAL_ONLY, Settings
 
 logger = logging.getLogger(__name__)
 

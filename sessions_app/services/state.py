@@ -11,16 +11,16 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from sessions_app.engine.digest import Shown
 from sessions_app.engine.injection import Block, Line
 from sessions_app.engine.layout import Layout
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold, unpack
 from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.saver import Use
+from sessions_app.engine.planners.saver import Use
 from sessions_app.engine.splices import Splice, diff, rediff
-from sessions_app.engine.tasks import Agenda
+from sessions_app.engine.summaries.agenda import Agenda
+from sessions_app.engine.summaries.digest import Shown
 from sessions_app.engine.tokens import Meter
 from sessions_app.engine.view import View, roll
 from sessions_app.formats import FORMATS, Json
@@ -172,8 +172,10 @@ class State:
 
     def describe(self, message: Json, kind: Kind | None, *, covers: Sequence[int] = ()) -> New:
         """A message that is not the harness's, as the log's next."""
-        digest = FORMATS[self.session.format].digest(message)
-        new = log.describe(self.session, message, item=self.log.last_id + 1, digest=digest)
+        fingerprint = FORMATS[self.session.format].fingerprint(message)
+        new = log.describe(
+            self.session, message, item=self.log.last_id + 1, fingerprint=fingerprint
+        )
         new.node.kind, new.node.covers = kind or new.node.kind, covers
         return new
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.models import Window
-from sessions_app.services import reasons
-from sessions_app.services.conversation import Row
-from sessions_app.services.meter import Meter
+from sessions_app.services.edits import reasons
+from sessions_app.services.reports.conversation import Row
+from sessions_app.services.reports.header import Header
 from sessions_app.views import lines
 from sessions_app.views.names import CHOICE_NAMES, KIND_NAMES
 
@@ -106,13 +106,13 @@ class Segment(NamedTuple):
 
 
 @register.filter
-def span(meter: Meter) -> int:
+def span(meter: Header) -> int:
     """The tokens that the whole bar stands for."""
     return max(meter.window or meter.limit or 0, meter.tokens)
 
 
 @register.filter
-def segments(meter: Meter) -> list[Segment]:
+def segments(meter: Header) -> list[Segment]:
     """The meter's kinds side by side, adding up to its corrected total. A surplus is not spread
     over them: much of it may be a system prompt that we never saw."""
     estimated = sum(meter.by_kind.values())

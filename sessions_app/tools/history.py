@@ -7,9 +7,12 @@ from sessions_app.engine.nodes import Node
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import clip
 from sessions_app.models import Session
-from sessions_app.services import conversation, log, search, settings, windows
+from sessions_app.services import log, settings
 from sessions_app.services import state as states
+from sessions_app.services.edits import windows
 from sessions_app.services.errors import RefusedError
+from sessions_app.services.memory import search
+from sessions_app.services.reports import conversation
 
 from .base import Tool, as_json, page_of
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import AliasChoices, Field
 
 from sessions_app.models import Note, Session
-from sessions_app.services import notes, search
+from sessions_app.services.memory import notes, search
 
 from .base import Tool, as_json, page_of
 

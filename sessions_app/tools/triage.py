@@ -1,7 +1,7 @@
 from pydantic import AliasChoices, Field
 
 from sessions_app.models import Session
-from sessions_app.services import triage
+from sessions_app.services.edits import triage
 
 from .base import Tool
 

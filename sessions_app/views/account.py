@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.access import members
-from sessions_app.services import tokens
+from sessions_app.services import access_tokens
 from sessions_app.services.errors import InvalidFieldsError
 
 from .frame import render_page
@@ -17,7 +17,7 @@ from .http import changed, owner, rejected, view
 
 @view("GET")
 def page(request: HttpRequest) -> HttpResponse:
-    listed = tokens.of_owner(members.token_of(request).owner)
+    listed = access_tokens.of_owner(members.token_of(request).owner)
     return render_page(request, "account/page.html", {"tokens": listed})
 
 
@@ -27,7 +27,7 @@ def create_token(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return render(request, "account/_create_token.html")
     try:
-        _token, secret = tokens.create(member, name)
+        _token, secret = access_tokens.create(member, name)
     except InvalidFieldsError as error:
         return rejected(request, "account/_create_token.html", {"name": name}, error)
     address = f"{request.scheme}://{request.get_host()}"
@@ -37,10 +37,10 @@ def create_token(request: HttpRequest) -> HttpResponse:
 
 @view("GET", "POST")
 def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
-    token = tokens.get(owner(request), token_id)
+    token = access_tokens.get(owner(request), token_id)
     if request.method == "GET":
         return render(request, "account/_revoke_token.html", {"token": token})
-    tokens.revoke(token)
+    access_tokens.revoke(token)
     return changed(_("Revoked."))
 
 
@@ -58,7 +58,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
 
 @view("POST")
 def sign_out(request: HttpRequest) -> HttpResponse:
-    tokens.revoke(members.token_of(request))
+    access_tokens.revoke(members.token_of(request))
     response = HttpResponseClientRedirect(reverse("sign-in"))
     response.delete_cookie(deployment.SIGN_IN_COOKIE_NAME)
     return response

@@ -8,9 +8,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from sessions_app.models import Session
-from sessions_app.services import groups, ledger, settings
+from sessions_app.services import settings
+from sessions_app.services.edits import audit
 from sessions_app.services.errors import NotFoundError
 from sessions_app.services.replay import background
+from sessions_app.services.reports import requests
 
 from .frame import render_tab
 from .http import owner, view
@@ -57,13 +59,13 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
     context = {
         "modes": MODES,
         "mode": settings.of_session(session).autopilot,
-        "savings": ledger.savings(session),
+        "savings": requests.savings(session),
         "run": run,
         "outcomes": [(MODES[outcome.autopilot].title, outcome) for outcome in outcomes],
         "dearest": max([1, *(outcome.cost_share for outcome in outcomes)]),
         "unasked": session.messages.count() <= LONGEST_UNASKED,
         "has_reply": session.messages.filter(kind="assistant").exists(),
-        "groups": groups.newest(session, RECENT_GROUPS),
+        "groups": audit.newest(session, RECENT_GROUPS),
         "form": SettingsForm(owner(request), session, "autopilot"),
     }
     return render_tab(request, session, "autopilot", context)

@@ -10,8 +10,9 @@ from django.shortcuts import render
 from sessions_app.engine.nodes import Node
 from sessions_app.engine.text import storable
 from sessions_app.models import Session
-from sessions_app.services import conversation, filters, groups, stretches
-from sessions_app.services.filters import Filter
+from sessions_app.services.edits import audit
+from sessions_app.services.reports import conversation, filters, scrolling
+from sessions_app.services.reports.filters import Filter
 
 from . import lines
 from .frame import render_tab
@@ -28,12 +29,12 @@ SHORTEST_BAR = 12
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
     limit = number(request.GET, "folds", FOLDS_SHOWN)
     context = {
-        "groups": groups.newest(session, limit),
-        "fold_count": groups.count(session),
+        "groups": audit.newest(session, limit),
+        "fold_count": audit.count(session),
         "next_limit": limit * 2,
         "only": _filter(request.GET),
         "kinds": filters.KINDS,
-        "tools": stretches.tools(session),
+        "tools": scrolling.tools(session),
         "preamble": conversation.page(session, limit=0).preamble,
     }
     # A live update has fetched its rows already.
@@ -61,9 +62,9 @@ def _stretch(given: QueryDict, session: Session) -> Context:
     if opened and not (top or slot or at or turn):
         top = opened[0]
     only = _filter(given)
-    stretch = stretches.around(
+    stretch = scrolling.around(
         session,
-        stretches.Aim(top, slot, at, turn),
+        scrolling.Aim(top, slot, at, turn),
         in_sight=min(number(given, "in_sight", IN_SIGHT), MOST_IN_SIGHT),
         only=only,
         track=[top, *opened, *numbers(given, "track")],

@@ -7,8 +7,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Edit, Session
-from sessions_app.services import conversation, folds, groups
+from sessions_app.services.edits import audit, folds
 from sessions_app.services.errors import OverflowWarningError, RefusedError
+from sessions_app.services.reports import conversation
 
 from . import lines
 from .http import ACTOR, Context, changed, flag, number, rejected, view
@@ -95,7 +96,7 @@ def card(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
 @view("GET")
 def group(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
     edit, offset = folds.get(session, edit_id), number(request.GET, "offset", 0)
-    members = groups.members(edit, offset=offset, limit=MEMBERS_AT_ONCE + 1)
+    members = audit.members(edit, offset=offset, limit=MEMBERS_AT_ONCE + 1)
     stop = offset + MEMBERS_AT_ONCE if len(members) > MEMBERS_AT_ONCE else None
     context = {"session": session, "edit": edit, "members": members[:MEMBERS_AT_ONCE], "stop": stop}
     return render(request, "folds/_members.html" if offset else "folds/_group_detail.html", context)

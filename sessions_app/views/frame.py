@@ -4,7 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from sessions_app.models import Session
-from sessions_app.services import demo, families, meter, pins, sessions, settings
+from sessions_app.services import demo, families, sessions, settings
+from sessions_app.services.records import pins
+from sessions_app.services.reports import header
 
 from .http import Context, owner
 
@@ -24,14 +26,14 @@ def render_page(request: HttpRequest, template: str, context: Context) -> HttpRe
 def render_tab(request: HttpRequest, session: Session, tab: str, context: Context) -> HttpResponse:
     lineage = families.lineage(session)
     [family] = families.gather(lineage[-1:], sessions.of_owner(owner(request)))
-    header = {
+    frame = {
         "session": session,
         "parent": lineage[1] if len(lineage) > 1 else None,
         "family": family,
         "is_off": not (session.imported or settings.of_session(session).enabled),
         "tab": tab,
-        "meter": meter.of(session),
+        "meter": header.of(session),
         "record_count": session.records.count(),
         "demo": demo.progress(session) if demo.is_demo(session) else None,
     }
-    return render_page(request, f"{tab}/tab.html", header | context)
+    return render_page(request, f"{tab}/tab.html", frame | context)

@@ -19,8 +19,9 @@ from django_htmx.http import trigger_client_event
 
 from sessions_app.access import refusals
 from sessions_app.models import Session
-from sessions_app.services import sessions, steps
+from sessions_app.services import sessions
 from sessions_app.services.errors import NotFoundError, RefusedError
+from sessions_app.services.step import steps
 
 View = Callable[..., HttpResponse]
 Context = dict[str, Any]

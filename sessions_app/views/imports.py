@@ -8,10 +8,10 @@ from django.shortcuts import render
 
 from sessions_app.formats.transcripts import LARGEST_FILE
 from sessions_app.models import Session
-from sessions_app.services import exports
 from sessions_app.services.downloads import attachment
 from sessions_app.services.errors import RefusedError
 from sessions_app.services.imports import files, folders
+from sessions_app.services.reports import exports
 
 from .frame import render_page
 from .http import owner, uploaded, view

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session
-from sessions_app.services import injection, notes
 from sessions_app.services.errors import InvalidFieldsError, RefusedError
+from sessions_app.services.memory import injection, notes
 
 from .frame import render_tab
 from .http import owner, rejected, saved, view

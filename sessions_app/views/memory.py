@@ -6,8 +6,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session, Window
-from sessions_app.services import handoffs, notes, windows
+from sessions_app.services.edits import handoffs, windows
 from sessions_app.services.errors import RefusedError
+from sessions_app.services.memory import notes
 
 from .frame import render_tab
 from .http import Context, changed, number, owner, view

@@ -8,13 +8,15 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from sessions_app.engine.excerpts import PATH_KEYS
+from sessions_app.engine.calls import PATH_KEYS
 from sessions_app.engine.parts import Part
 from sessions_app.engine.text import storable
 from sessions_app.models import Session
-from sessions_app.services import clippings, conversation, protections, trims
-from sessions_app.services.conversation import Row
+from sessions_app.services.edits import protection, trims
 from sessions_app.services.errors import InvalidFieldsError, NotFoundError, RefusedError
+from sessions_app.services.records import records
+from sessions_app.services.reports import conversation
+from sessions_app.services.reports.conversation import Row
 
 from . import lines, pins, rendering
 from .folds import render_fold
@@ -144,7 +146,7 @@ def trim(request: HttpRequest, session: Session, item: int) -> HttpResponse:
 
 @view("POST")
 def protect(request: HttpRequest, session: Session, item: int) -> HttpResponse:
-    protections.change(session, item, protected=flag(request.POST, "protected"))
+    protection.change(session, item, protected=flag(request.POST, "protected"))
     context = {"session": session, "row": conversation.message(session, item)}
     return render(request, "conversation/_protect.html", context)
 
@@ -154,10 +156,12 @@ def record(request: HttpRequest, session: Session, item: int) -> HttpResponse:
     template, pinned = "conversation/_record.html", flag(request.POST or request.GET, "pinned")
     context = {"session": session, "pinned": pinned}
     if request.method == "GET":
-        return render(request, template, context | {"typed": clippings.draft(session, item)})
+        return render(
+            request, template, context | {"typed": records.texts_of_message(session, item)}
+        )
     typed = {name: request.POST.get(name, "") for name in ("summary", "description")}
     try:
-        made = clippings.create(session, item, **typed)
+        made = records.create_from_message(session, item, **typed)
     except InvalidFieldsError as error:
         return rejected(request, template, context | {"typed": typed}, error)
     if pinned:

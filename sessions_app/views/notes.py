@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session
-from sessions_app.services import notes
 from sessions_app.services.errors import ConflictError, InvalidFieldsError
+from sessions_app.services.memory import notes
 
 from .http import Context, changed, rejected, view
 

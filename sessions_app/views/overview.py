@@ -7,7 +7,9 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.weights import no_tokens
 from sessions_app.models import Session
-from sessions_app.services import conversation, ledger, overview, past, settings, trims
+from sessions_app.services import settings
+from sessions_app.services.edits import trims
+from sessions_app.services.reports import conversation, overview, requests
 
 from . import lines
 from .frame import render_tab
@@ -41,7 +43,7 @@ def _present(session: Session) -> Context:
 
 def _request(request: HttpRequest, session: Session, chosen: int) -> Context:
     offset = number(request.GET, "offset", 0)
-    found = past.detail(session, chosen, offset=offset, limit=PER_PAGE)
+    found = requests.detail(session, chosen, offset=offset, limit=PER_PAGE)
     whole = request.GET.get("show") == "all"
     longest = found.messages.count if whole else max(found.added.count, found.removed.count)
     return {
@@ -59,7 +61,7 @@ def _request(request: HttpRequest, session: Session, chosen: int) -> Context:
 
 @view("GET")
 def newest(request: HttpRequest, session: Session) -> HttpResponse:
-    count = len(ledger.requests(session))
+    count = len(requests.of_session(session))
     return redirect(reverse("overview", args=[session.key], query={"request": count}))
 
 
@@ -67,7 +69,7 @@ def newest(request: HttpRequest, session: Session) -> HttpResponse:
 def chart(request: HttpRequest, session: Session) -> HttpResponse:
     """In the shape that request-chart.js draws."""
     first, last = number(request.GET, "first", 0), number(request.GET, "last", 0)
-    shown = past.sample(ledger.requests(session)[max(first - 1, 0) : last or None])
+    shown = requests.sample(requests.of_session(session)[max(first - 1, 0) : last or None])
     kinds = [
         {"kind": kind, "label": KIND_NAMES[kind], "values": values}
         for kind in no_tokens()

@@ -6,7 +6,9 @@ from django.utils.translation import gettext as _
 from django_htmx.http import trigger_client_event
 
 from sessions_app.models import Record, Session
-from sessions_app.services import injection, pins, records, settings
+from sessions_app.services import settings
+from sessions_app.services.memory import injection
+from sessions_app.services.records import pins, records
 
 from . import ranked
 from .frame import render_page, render_tab

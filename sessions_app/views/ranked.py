@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sessions_app.engine.injection import Reason
 from sessions_app.models import Record
-from sessions_app.services.injection import LeftOut, Preview
-from sessions_app.services.records import Range
+from sessions_app.services.memory.injection import LeftOut, Preview
+from sessions_app.services.records.records import Range
 
 # These reasons hold for everything further down too; the others concern one record.
 STOPPING = (Reason.OFF, Reason.RECORD_COUNT, Reason.PIN_COUNT, Reason.BUDGET)

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Session
-from sessions_app.services import record_files
 from sessions_app.services.downloads import attachment
 from sessions_app.services.errors import RefusedError
+from sessions_app.services.records import record_files
 
 from .http import changed, rejected, uploaded, view
 

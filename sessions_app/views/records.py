@@ -7,8 +7,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from sessions_app.models import Session
-from sessions_app.services import folds, injection, records
+from sessions_app.services.edits import folds
 from sessions_app.services.errors import ConflictError, InvalidFieldsError, RefusedError
+from sessions_app.services.memory import injection
+from sessions_app.services.records import records
 
 from . import ranked
 from .frame import render_tab

@@ -6,8 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from sessions_app.models import Session
-from sessions_app.services import search, settings
+from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
+from sessions_app.services.memory import search
 
 from .frame import render_page
 from .http import owner, view

@@ -8,7 +8,9 @@ from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.models import Session
-from sessions_app.services import demo, families, listing, records, sessions
+from sessions_app.services import demo, families, sessions
+from sessions_app.services.records import records
+from sessions_app.services.reports import session_list
 
 from . import imports
 from .adapters import ADAPTERS
@@ -32,9 +34,9 @@ UNFILTERED = {"project": _("All projects"), "harness": _("All harnesses"), "mode
 def home(request: HttpRequest) -> HttpResponse:
     if not sessions.of_owner(owner(request)).exists():
         return connect(request)
-    query, sort = request.GET.get("q", ""), request.GET.get("sort") or listing.NEWEST_FIRST
-    chosen = {name: request.GET.get(name, "") for name in listing.FILTERS}
-    found = listing.find(owner(request), search=query, sort=sort, **chosen)
+    query, sort = request.GET.get("q", ""), request.GET.get("sort") or session_list.NEWEST_FIRST
+    chosen = {name: request.GET.get(name, "") for name in session_list.FILTERS}
+    found = session_list.find(owner(request), search=query, sort=sort, **chosen)
     page = Paginator(families.heads(found), PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "page": page,
@@ -49,7 +51,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def _filter(request: HttpRequest, name: str, value: str) -> Context:
     # A value from an old address stays in its menu, where it can be seen and changed.
-    choices = sorted({*listing.choices(owner(request), name), value} - {""}, key=str.casefold)
+    choices = sorted({*session_list.choices(owner(request), name), value} - {""}, key=str.casefold)
     label, everything = COLUMNS[name], UNFILTERED[name]
     return {"name": name, "label": label, "all": everything, "value": value, "choices": choices}
 

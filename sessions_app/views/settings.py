@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from sessions_app.models import Session
 from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
-from sessions_app.services.options import (
+from sessions_app.services.setting_fields import (
     GLOBAL_ONLY,
     GROUPS,
     Group,

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Edit, Session
-from sessions_app.services import triage
+from sessions_app.services.edits import triage
 from sessions_app.services.errors import RefusedError
 
 from .http import ACTOR, changed, number, numbers, view

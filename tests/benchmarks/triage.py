@@ -5,7 +5,7 @@ import statistics
 
 import django
 
-from sessions_app.engine import triage
+from sessions_app.engine.planners import triage
 from tests.benchmarks.common import history_of, timed
 from tests.engine.test_extract import entries
 
@@ -13,7 +13,7 @@ from tests.engine.test_extract import entries
 def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    from sessions_app.services.options import Settings
+    from sessions_app.services.setting_fields import Settings
 
     loaded, rules = entries(history_of(10_000)), Settings().triage_rules
     for entry in loaded:

@@ -1,7 +1,8 @@
 import pytest
 
-from sessions_app.engine import extract, tokens
+from sessions_app.engine import tokens
 from sessions_app.engine.nodes import Entry, Node
+from sessions_app.engine.summaries import extract
 from sessions_app.formats import FORMATS
 from tests.dialects import CHAT
 from tests.harness import OUTPUT

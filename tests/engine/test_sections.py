@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sessions_app.engine import handoff, sections
-from sessions_app.engine.sections import Section
+from sessions_app.engine.summaries import handoff, sections
+from sessions_app.engine.summaries.sections import Section
 
 lines = st.sampled_from(["```", "````py", "~~~", "## Inside", "a line of prose", "汉字" * 20, ""])
 texts = st.lists(lines, min_size=1, max_size=40).map("\n".join)

@@ -1,6 +1,7 @@
 import pytest
 
-from sessions_app.engine.text import gist, redact
+from sessions_app.engine.secrets import redact
+from sessions_app.engine.text import gist
 
 SECRET = "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4z"
 

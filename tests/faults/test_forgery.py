@@ -2,7 +2,7 @@
 
 import pytest
 
-from sessions_app.engine import prompts
+from sessions_app.engine.summaries import prompts
 from sessions_app.models import Session
 from sessions_app.services import log
 from sessions_app.services import state as states

@@ -3,8 +3,8 @@
 import pytest
 
 from sessions_app.models import Job
-from sessions_app.services import steps
 from sessions_app.services.imports import storing
+from sessions_app.services.step import steps
 from tests.dialects import CHAT
 from tests.harness import INJECTION, OUTPUT, SUMMARY, Agent, Person
 from tests.transcripts import SAMPLES, Claude, text

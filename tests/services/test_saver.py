@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from sessions_app.engine import prices
+from sessions_app.engine import cost
 from tests.dialects import CHAT
 from tests.harness import OUTPUT, Agent
 
@@ -118,4 +118,4 @@ def test_the_savings_are_those_of_the_requests_that_were_sent(agent, person):
     ],
 )
 def test_cache_prices_follow_the_model(model, expected):
-    assert prices.of_model(model) == expected
+    assert cost.prices_of(model) == expected

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from django.test import Client
 
-from sessions_app.services import accounts, tokens
+from sessions_app.services import access_tokens, accounts
 from tests.server import PATIENCE, Server
 from tests.wire import InProcess
 
@@ -26,7 +26,7 @@ def sign_in(name, password=PASSWORD, **client):
 class Member:
     def __init__(self, name):
         self.user = accounts.add(name, PASSWORD)
-        self.token, self.secret = tokens.create(self.user, f"Laptop of {name}")
+        self.token, self.secret = access_tokens.create(self.user, f"Laptop of {name}")
         self.wire = InProcess(Client())
         self.wire.headers |= bearer(self.secret)
         self.api = self.wire.api

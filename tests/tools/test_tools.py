@@ -5,7 +5,7 @@ import pytest
 
 from contextui_client.connection import Refused
 from sessions_app.engine import tokens
-from sessions_app.services import search
+from sessions_app.services.memory import search
 from tests.dialects import CHAT
 from tests.harness import OUTPUT, Agent, Person
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sessions_app.engine.parts import Content, Kind, Part
-from sessions_app.engine.sections import close_fence
+from sessions_app.engine.summaries.sections import close_fence
 
 HEADINGS = {
     Kind.SYSTEM: "System",

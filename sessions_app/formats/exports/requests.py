@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
+from sessions_app.engine import calls
 from sessions_app.engine.parts import Kind
 
 from ..base import Json, as_blocks, block_type
@@ -24,12 +24,12 @@ def _chat_native(exchange: Exchange) -> Iterator[Json]:
 
 
 def _chat_converted(exchange: Exchange) -> Iterator[Json]:
-    calls = [
+    made = [
         {"id": call.id, "type": "function", "function": _function(call)} for call in exchange.calls
     ]
-    if calls or exchange.text:
+    if made or exchange.text:
         reply = {"role": "assistant", "content": exchange.text or None}
-        yield reply | ({"tool_calls": calls} if calls else {})
+        yield reply | ({"tool_calls": made} if made else {})
     yield from (_tool(call.id, call.output) for call in exchange.calls)
     for said in exchange.answers:
         yield from _chat_text(said, said.text)
@@ -78,11 +78,11 @@ def _anthropic_native(exchange: Exchange) -> Iterator[Json]:
 
 
 def _anthropic_converted(exchange: Exchange) -> Iterator[Json]:
-    calls = [
+    made = [
         {"type": "tool_use", "id": call.id, "name": call.part.name, "input": _input(call)}
         for call in exchange.calls
     ]
-    yield {"role": "assistant", "content": [*as_blocks(exchange.text or None), *calls]}
+    yield {"role": "assistant", "content": [*as_blocks(exchange.text or None), *made]}
     yield from (_result(call, call.id) for call in exchange.calls)
     yield from (_anthropic_text(said, said.text) for said in exchange.answers)
     yield from (_anthropic_text(said, stray_text(said)) for said in exchange.rest)
@@ -90,10 +90,8 @@ def _anthropic_converted(exchange: Exchange) -> Iterator[Json]:
 
 def _input(call: Call) -> Json:
     """Some tools take free text, such as a patch, where these formats want an object."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(arguments := json.loads(call.part.text or "{}"), dict):
-            return arguments
-    return {"input": call.part.text}
+    arguments = calls.parsed(call.part)
+    return {"input": call.part.text} if arguments is None else arguments
 
 
 def _result(call: Call, call_id: str) -> Json:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from . import claude_code, codex, dsh, lists, replay, stored
 from .decoding import LARGEST_FILE, MOST_LINES, decode, may_be_transcript
-from .transcript import Flaw, Item, NoTranscriptError, Record, Skipped, Transcript
+from .transcript import Flaw, Item, JsonLine, NoTranscriptError, Skipped, Transcript
 
 __all__ = [
     "LARGEST_FILE",
@@ -27,12 +27,12 @@ def read(data: bytes) -> Transcript:
     """Raises `NoTranscriptError` unless the file holds at least one message."""
     decoded = decode(data)
     lines = list(islice(decoded, PATIENCE))
-    values = [line.value for line in lines if isinstance(line, Record)]
+    values = [line.value for line in lines if isinstance(line, JsonLine)]
     reader = next((r for value in values for r in READERS if r.recognises(value)), None)
     if reader is None:
         raise NoTranscriptError(next((line for line in lines if isinstance(line, Skipped)), None))
     lines += decoded
-    records = [line for line in lines if isinstance(line, Record)]
+    records = [line for line in lines if isinstance(line, JsonLine)]
     skipped = [line for line in lines if isinstance(line, Skipped)]
     transcript: Transcript = reader.read(records)
     transcript.skipped = sorted(skipped + transcript.skipped)

@@ -10,7 +10,7 @@ from .. import FORMATS
 from ..base import Json, as_blocks, as_text
 from ..limits import shallow
 from . import claude_attachments
-from .transcript import Item, Record, Transcript, moment, usage_of
+from .transcript import Item, JsonLine, Transcript, moment, usage_of
 
 TREE = ("user", "assistant", "system", "attachment", "progress")
 # From the weakest to the strongest.
@@ -26,7 +26,7 @@ def recognises(record: Json) -> bool:
     return record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
 
 
-def read(records: Sequence[Record]) -> Transcript:
+def read(records: Sequence[JsonLine]) -> Transcript:
     main, *others = _contexts(records)
     transcript = _Reader(main).read()
     transcript.subagents = [t for t in (_Reader(lines).read() for lines in others) if t.history]
@@ -34,11 +34,11 @@ def read(records: Sequence[Record]) -> Transcript:
     return transcript
 
 
-def _contexts(records: Sequence[Record]) -> list[list[Record]]:
+def _contexts(records: Sequence[JsonLine]) -> list[list[JsonLine]]:
     """Early versions logged their subagents in the parent's file, each as a tree of its own."""
     if all(r.value.get("isSidechain") for r in records if recognises(r.value)):
         return [list(records)]
-    contexts: defaultdict[str, list[Record]] = defaultdict(list, {"": []})
+    contexts: defaultdict[str, list[JsonLine]] = defaultdict(list, {"": []})
     roots: dict[str, str] = {}
     for record in records:
         value, root = record.value, ""
@@ -50,7 +50,7 @@ def _contexts(records: Sequence[Record]) -> list[list[Record]]:
 
 
 class _Reader:
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[JsonLine]) -> None:
         self.records = records
         self.transcript = Transcript("claude-code", "anthropic", "Claude Code")
         self.titles: dict[str, Any] = {}

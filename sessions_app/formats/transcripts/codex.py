@@ -8,7 +8,7 @@ from sessions_app.engine.parts import Kind
 from .. import FORMATS
 from ..base import Json
 from ..limits import shallow
-from .transcript import Item, Record, Transcript, moment, usage_of, window_of
+from .transcript import Item, JsonLine, Transcript, moment, usage_of, window_of
 
 TYPES = ("session_meta", "response_item", "turn_context", "event_msg", "compacted")
 SPEAKERS = {Kind.PERSON: "User: ", Kind.ASSISTANT: "Assistant: "}
@@ -19,7 +19,7 @@ def recognises(record: Json) -> bool:
     return record.get("type") in TYPES and isinstance(record.get("payload"), dict)
 
 
-def read(records: Sequence[Record]) -> Transcript:
+def read(records: Sequence[JsonLine]) -> Transcript:
     reader = _Reader()
     for line, record in records:
         with reader.transcript.reading(line):

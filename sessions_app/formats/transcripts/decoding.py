@@ -11,7 +11,7 @@ from typing import Any
 import zstandard
 
 from ..limits import too_many_values
-from .transcript import Flaw, NoTranscriptError, Record, Skipped
+from .transcript import Flaw, JsonLine, NoTranscriptError, Skipped
 
 LARGEST_FILE = 256 * 2**20
 MOST_LINES = 5_000_000
@@ -30,7 +30,7 @@ def may_be_transcript(start: bytes) -> bool:
     return start.startswith(zstandard.FRAME_HEADER) or text.lstrip()[:1] in ("{", "[")
 
 
-def decode(data: bytes) -> Iterator[Record | Skipped]:
+def decode(data: bytes) -> Iterator[JsonLine | Skipped]:
     """Reads one JSON document, or one a line, or several pretty-printed ones."""
     damaged = False
     if data.startswith((zstandard.FRAME_HEADER, GZIP_HEADER)):
@@ -42,7 +42,7 @@ def decode(data: bytes) -> Iterator[Record | Skipped]:
         raise NoTranscriptError(Skipped(0, Flaw.TOO_LARGE))
     for line, value in _values(data):
         if isinstance(value, dict):
-            yield Record(line, value)
+            yield JsonLine(line, value)
         else:
             yield value if isinstance(value, Skipped) else Skipped(line, Flaw.MISSHAPEN)
     if damaged:

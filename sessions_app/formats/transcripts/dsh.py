@@ -8,7 +8,7 @@ from sessions_app.engine.parts import Kind
 from ..base import Json, as_blocks, block_type
 from ..dsh import CHECKPOINT
 from ..limits import shallow
-from .transcript import Item, Record, Transcript, moment, usage_of, window_of
+from .transcript import Item, JsonLine, Transcript, moment, usage_of, window_of
 
 ROLES = {"user/message": "user", "assistant/message": "assistant", "tool/result": "tool"}
 # The first word of the event types that hold nothing for the model.
@@ -33,7 +33,7 @@ def recognises(record: Json) -> bool:
     return is_header or (record.get("type") in tuple(ROLES) and "data" in record)
 
 
-def read(records: Sequence[Record]) -> Transcript:
+def read(records: Sequence[JsonLine]) -> Transcript:
     reader = _Reader()
     for line, event in records:
         with reader.transcript.reading(line):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base import Json, as_blocks, block_type, field
 from ..limits import shallow
-from .transcript import Record, Transcript, usage_of
+from .transcript import JsonLine, Transcript, usage_of
 
 HOLDERS = ("messages", "history", "traj", "input")
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -23,7 +23,7 @@ def recognises(record: Json) -> bool:
     return _is_message(record) or any(map(_is_message, _held(record)))
 
 
-def read(records: Sequence[Record]) -> Transcript:
+def read(records: Sequence[JsonLine]) -> Transcript:
     """Of several request bodies in one file, the last holds the most of the conversation."""
     bodies = [record for record in records if any(map(_is_message, _held(record.value)))]
     body = bodies[-1].value if bodies else {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..base import Json, as_blocks
-from .transcript import Record, Transcript, usage_of
+from .transcript import JsonLine, Transcript, usage_of
 
 TYPES = ("system/message", "user/message", "assistant/message", "tool/result")
 
@@ -12,7 +12,7 @@ def recognises(record: Json) -> bool:
     return record.get("type") in TYPES and "data" not in record
 
 
-def read(records: Sequence[Record]) -> Transcript:
+def read(records: Sequence[JsonLine]) -> Transcript:
     transcript = Transcript("replay", "dsh")
     for line, event in records:
         with transcript.reading(line):

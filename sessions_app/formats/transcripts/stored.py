@@ -8,7 +8,7 @@ from typing import Any
 from .. import FORMATS
 from ..base import Json, as_text
 from ..limits import shallow
-from .transcript import Record, Transcript, window_of
+from .transcript import JsonLine, Transcript, window_of
 
 TYPE = "contextui/history"
 
@@ -21,7 +21,7 @@ def recognises(record: Json) -> bool:
     return record.get("type") == TYPE and as_text(record.get("format")) in FORMATS
 
 
-def read(records: Sequence[Record]) -> Transcript:
+def read(records: Sequence[JsonLine]) -> Transcript:
     first, about = next(record for record in records if recognises(record.value))
     transcript = Transcript("contextui", about["format"], window=window_of(about.get("window")))
     with transcript.reading(first):

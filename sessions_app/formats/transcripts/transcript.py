@@ -31,7 +31,7 @@ class Skipped(NamedTuple):
     detail: str = ""
 
 
-class Record(NamedTuple):
+class JsonLine(NamedTuple):
     line: int
     value: Json
 

@@ -17,11 +17,13 @@ from .. import db, sessions
 UNSAFE = re.compile(r"[^\w.-]+")
 
 
-def session_for(owner: User, transcript: Transcript, digests: Sequence[int]) -> Session:
-    origin = _origin(transcript, digests)
+def session_for(owner: User, transcript: Transcript, fingerprints: Sequence[int]) -> Session:
+    origin = _origin(transcript, fingerprints)
     with db.writing():
         for session in sessions.of_owner(owner).filter(origin=origin):
-            if session.format == transcript.format and (transcript.id or _agree(session, digests)):
+            if session.format == transcript.format and (
+                transcript.id or _agree(session, fingerprints)
+            ):
                 return session
         name = _name(owner, transcript.id) or f"{transcript.source}-{origin[:8]}"
         session = sessions.create(owner, _free_key(owner.pk, name), format=transcript.format)
@@ -33,19 +35,19 @@ def session_for(owner: User, transcript: Transcript, digests: Sequence[int]) -> 
         return session
 
 
-def _origin(transcript: Transcript, digests: Sequence[int]) -> str:
+def _origin(transcript: Transcript, fingerprints: Sequence[int]) -> str:
     """What stays the same as a file grows. Ids alone would not do: harnesses let people choose."""
     kinds = (item.content.kind for item in transcript.items)
     request = next((at for at, kind in enumerate(kinds) if kind is Kind.PERSON), 0)
-    opening = digests[: 1 if transcript.id else request + 1]
+    opening = fingerprints[: 1 if transcript.id else request + 1]
     facts = [transcript.source, transcript.id, str(transcript.started), *opening]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
-def _agree(session: Session, digests: Sequence[int]) -> bool:
+def _agree(session: Session, fingerprints: Sequence[int]) -> bool:
     """Two runs of one task open alike, so lists without an id must agree as far as both go."""
     logged = session.messages.filter(written=False).order_by("item")
-    return all(map(int.__eq__, logged.values_list("digest", flat=True), digests))
+    return all(map(int.__eq__, logged.values_list("digest", flat=True), fingerprints))
 
 
 def _name(owner: User, declared: str) -> str:

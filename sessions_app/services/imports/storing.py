@@ -17,10 +17,12 @@ from sessions_app.formats import FORMATS
 from sessions_app.formats.transcripts import Item, Transcript
 from sessions_app.models import Edit, Message, Session, Step, sql
 
-from .. import db, history, log, sessions, steps, turns
+from .. import db, log, sessions
 from .. import state as states
 from ..errors import ConflictError
+from ..records import automatic
 from ..state import State
+from ..step import intake, steps
 from . import identity
 from .timeline import Timeline
 
@@ -34,18 +36,20 @@ BATCH_TOKENS, BATCH_ROWS = 100_000, 500
 
 def store(owner: User, transcript: Transcript) -> tuple[Session, int]:
     """The session, and how many of the transcript's messages were new to it."""
-    digests = [FORMATS[transcript.format].digest(item.message) for item in transcript.items]
-    session = identity.session_for(owner, transcript, digests)
+    fingerprints = [
+        FORMATS[transcript.format].fingerprint(item.message) for item in transcript.items
+    ]
+    session = identity.session_for(owner, transcript, fingerprints)
     with states.opened(session) as state:
         try:
-            return state.session, _extend(state, transcript, digests)
+            return state.session, _extend(state, transcript, fingerprints)
         finally:
             # It was changed ahead of the database, and months of sessions would fill the cache.
             states.forget(session.pk)
 
 
-def _extend(state: State, transcript: Transcript, digests: Sequence[int]) -> int:
-    logged = _recognise(state, digests)
+def _extend(state: State, transcript: Transcript, fingerprints: Sequence[int]) -> int:
+    logged = _recognise(state, fingerprints)
     # Rows past this one were left by an import that was cut short.
     known = state.session.imported_to
     added = [
@@ -57,38 +61,47 @@ def _extend(state: State, transcript: Transcript, digests: Sequence[int]) -> int
         # First, so that other processes drop their copies even if this import is cut short.
         Session.objects.filter(pk=state.session.pk).update(saves=F("saves") + 1)
         steps.untaken(state.session).delete()
-        history.set_preamble(state, system=transcript.system, tools=transcript.tools)
-    nodes, new = _describe(state, transcript.items, digests, logged)
+        intake.set_preamble(state, system=transcript.system, tools=transcript.tools)
+    nodes, new = _describe(state, transcript.items, fingerprints, logged)
     _name(state.session, transcript, nodes)
     timeline = Timeline(state, nodes, known=known)
     timeline.play()
     for batch in _batches(new):
         _insert(Message, log.rows(state.session, batch))
     _adopt(state, timeline)
-    turns.record_imported(state, {node: (item.content, item.at) for item, node in nodes.items()})
+    automatic.record_imported(
+        state, {node: (item.content, item.at) for item, node in nodes.items()}
+    )
     _write_steps(state.session, timeline)
     _finish(state, timeline)
     return sum(not item.derived for item in added)
 
 
-def _recognise(state: State, digests: Sequence[int]) -> list[Node | None]:
+def _recognise(state: State, fingerprints: Sequence[int]) -> list[Node | None]:
     """Files grow at the end, so the nth copy of a message is the nth that was logged."""
     logged: defaultdict[int, deque[Node]] = defaultdict(deque)
     for node in state.log.items:
-        logged[node.digest].append(node)
-    return [logged[digest].popleft() if logged.get(digest) else None for digest in digests]
+        logged[node.fingerprint].append(node)
+    return [
+        logged[fingerprint].popleft() if logged.get(fingerprint) else None
+        for fingerprint in fingerprints
+    ]
 
 
 def _describe(
-    state: State, items: Sequence[Item], digests: Sequence[int], logged: Sequence[Node | None]
+    state: State, items: Sequence[Item], fingerprints: Sequence[int], logged: Sequence[Node | None]
 ) -> tuple[dict[Item, Node], list[log.New]]:
     nodes, new = {}, []
-    for item, digest, node in zip(items, digests, logged, strict=True):
+    for item, fingerprint, node in zip(items, fingerprints, logged, strict=True):
         if node is None:
             number = state.log.last_id + 1
             new.append(
                 log.describe(
-                    state.session, item.message, item=number, digest=digest, content=item.content
+                    state.session,
+                    item.message,
+                    item=number,
+                    fingerprint=fingerprint,
+                    content=item.content,
                 )
             )
             state.log.add(new[-1].node, written=False)

@@ -15,8 +15,9 @@ from sessions_app.formats import Json
 from sessions_app.formats.transcripts import Item
 from sessions_app.models import Edit
 
-from .. import compactions, pieces
+from ..edits import drafts
 from ..state import State
+from ..step import harness_edits
 
 
 class Timeline:
@@ -32,7 +33,7 @@ class Timeline:
         self.at: datetime = timezone.now()
         self._marks = Mark(state.history), Mark(state.view.nodes)
         self._groups: dict[int, int] = {}  # by line: what one record did is undone as one
-        self._first_group = pieces.next_group(state.session)
+        self._first_group = drafts.next_group(state.session)
         self._reply: list[Node] = []
         self._usage: Usage | None = None
         self._requested = 0  # the estimate of the request that the reply answers
@@ -107,7 +108,7 @@ class Timeline:
             )
             node.imposed = True
             group = self._groups.setdefault(item.line, self._first_group + len(self._groups))
-            edit = compactions.edit_for(self.state.session, node, item.content, group=group)
+            edit = harness_edits.edit_for(self.state.session, node, item.content, group=group)
             edit.first_position, edit.last_position = start + 1, stop
             edit.tokens_before, edit.tokens_after = before, self.meter.correct(self.view.tokens)
             edit.created = edit.finished = self.at

@@ -10,9 +10,10 @@ from sessions_app.engine.evidence import Clues, Loss
 from sessions_app.engine.parts import Kind
 from sessions_app.formats.transcripts import Item, Transcript
 
-from .. import log, sessions, settings, steps
+from .. import log, sessions, settings
 from .. import state as states
 from ..protocol import Hook
+from ..step import steps
 
 
 def replies(items: Sequence[Item]) -> list[range]:

@@ -11,8 +11,10 @@ from sessions_app.engine.evidence import Loss
 from sessions_app.formats.transcripts import Transcript
 from sessions_app.models import Session
 
-from .. import exports, ledger, settings, triage
+from .. import settings
+from ..edits import triage
 from ..errors import RefusedError
+from ..reports import exports, requests
 from .playback import Playback, replies
 
 USUAL_WINDOW = 200_000
@@ -69,7 +71,7 @@ def run(owner: User, transcript: Transcript, *, autopilot: str | None = None) ->
         playback = Playback(owner, transcript, key=mode, autopilot=mode)
         losses = list(playback.play(shown))
         outcomes.append(_outcome(playback.session, losses, window))
-    bill = ledger.savings(playback.session)
+    bill = requests.savings(playback.session)
     comparison = Comparison(
         messages=len(shown),
         requests=bill.requests,
@@ -86,7 +88,10 @@ def run(owner: User, transcript: Transcript, *, autopilot: str | None = None) ->
 
 
 def _outcome(session: Session, losses: Sequence[Loss], window: int) -> Outcome:
-    bill, sizes = ledger.savings(session), [request.tokens for request in ledger.requests(session)]
+    bill, sizes = (
+        requests.savings(session),
+        [request.tokens for request in requests.of_session(session)],
+    )
     return Outcome(
         autopilot=session.key,
         tokens=bill.tokens,

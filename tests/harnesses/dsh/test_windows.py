@@ -3,7 +3,7 @@
 import json
 from itertools import pairwise
 
-from sessions_app.services.toolsets import CORE, FULL
+from sessions_app.services.memory.toolsets import CORE, FULL
 from tests.harness import Person
 from tests.harnesses.dsh import scenes
 from tests.harnesses.dsh.dsh import blocks, eventually

@@ -1,0 +1,1 @@
+"""Pure functions from a view to the folds and trims that it should get."""

@@ -1,0 +1,1 @@
+"""The texts that stand in for messages, and what a model is asked when it writes one."""

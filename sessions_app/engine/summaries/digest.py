@@ -1,0 +1,146 @@
+"""The saver's summaries. Old output goes; what the model is likely to quote again stays: the exact
+paths and commands, the code that it wrote, and the names that turned up."""
+
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from .. import calls
+from ..parts import Part
+from ..rounds import Exchange, Round
+from ..secrets import redact
+from ..text import gist, quotable
+from . import agenda
+
+WORD = re.compile(r"\w[\w-]{4,79}", re.ASCII)
+# An ordinary word is not worth listing: the model can spell it.
+IDENTIFIER = re.compile(r"[a-z][A-Z]|[\d_]|\w-\w")
+PATH_LINE = re.compile(r"^(?:[A-Z]:)?[/\\][^\s:]{8,200}\.\w{1,5}$", re.MULTILINE)
+MOST_PATHS = 40
+PARAGRAPH = re.compile(r"\n\s*\n")
+MOST_NAMES, REMARKS, OUTCOMES = 150, 3, 2
+CHUNK_LINES, TELLING_LINE = 8, 20
+GAP = "⋯"
+KEY = (
+    "Each file or command is followed by its last outcomes, new names, and code written (⋯: a gap)."
+)
+
+
+def names(text: str, *, but: Container[str] = ()) -> Iterator[str]:
+    for word in dict.fromkeys(WORD.findall(text)):
+        if word not in but and IDENTIFIER.search(word) and word[:2] != "0x":
+            yield word
+
+
+class Shown:
+    """What the request holds already, so that it is said once."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.lines: set[str] = set()
+
+    def beside(self, texts: Iterable[str]) -> "Shown":
+        """A copy that holds these as well."""
+        shown = Shown()
+        shown.names, shown.lines = self.names.copy(), self.lines.copy()
+        for text in texts:
+            shown.add(text)
+        return shown
+
+    def add(self, text: str) -> None:
+        self.names.update(WORD.findall(text))
+        self.lines.update(map(str.strip, text.split("\n")))
+
+    def new_code(self, text: str) -> str:
+        """The stretches that hold a line not shown yet."""
+        kept: list[str] = []
+        for chunk in _chunks(quotable(text)):
+            lines = {line.strip() for line in chunk.split("\n")}
+            if any(len(line) >= TELLING_LINE for line in lines - self.lines):
+                kept.append(chunk)
+                self.add(chunk)
+            elif kept[-1:] != [GAP]:
+                kept.append(GAP)
+        return "" if kept == [GAP] else "\n".join(kept)
+
+    def new_paths(self, text: str) -> list[str]:
+        """The files of a short listing. A long one is cheaper to ask for again."""
+        listed = PATH_LINE.findall(text)
+        new = [p for p in listed if p not in self.lines] if len(listed) <= MOST_PATHS else []
+        self.add("\n".join(new))
+        return list(map(redact, new))
+
+    def new_names(self, text: str) -> list[str]:
+        found = list(islice(names(redact(text), but=self.names), MOST_NAMES))
+        self.names.update(found)
+        return found
+
+
+def _chunks(text: str) -> Iterator[str]:
+    for paragraph in PARAGRAPH.split(text.strip("\n")):
+        lines = paragraph.split("\n")
+        for start in range(0, len(lines), CHUNK_LINES):
+            yield "\n".join(lines[start : start + CHUNK_LINES])
+
+
+@dataclass
+class Subject:
+    """A file or command, and all that a run of steps did with it."""
+
+    outcomes: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        yield "  " + "; ".join(self.outcomes[-OUTCOMES:])
+        yield from (f"  {path}" for path in self.paths)
+        if self.names:
+            yield "  names: " + " ".join(self.names)
+        if code := f"\n{GAP}\n".join(self.code):
+            fence = "`" * max([2, *map(len, re.findall("`+", code))]) + "`"
+            yield f"{fence}\n{code}\n{fence}"
+
+
+def of_runs(runs: Sequence[Sequence[Round]], shown: Shown) -> list[str]:
+    """One digest for each run of steps."""
+    exchanges = [exchange for run in runs for step in run for exchange in step.exchanges]
+    # Newest first, so that the version of the code that stays is the current one.
+    code = {id(exchange): _code(exchange.call, shown) for exchange in reversed(exchanges)}
+    return ["\n".join(_lines(run, code, shown)) for run in runs]
+
+
+def _code(call: Part, shown: Shown) -> list[str]:
+    return list(filter(None, map(shown.new_code, calls.written(call))))
+
+
+def _lines(run: Sequence[Round], code: dict[int, list[str]], shown: Shown) -> Iterator[str]:
+    subjects: dict[str, Subject] = {}
+    for step in run:
+        for exchange in step.exchanges:
+            title, outcome = quotable(calls.subject(exchange.call)), _outcome(exchange)
+            shown.add(f"{title}\n{outcome}")
+            subject = subjects.setdefault(title or exchange.call.name, Subject())
+            subject.outcomes.append(outcome)
+            subject.code += code[id(exchange)]
+            subject.paths += shown.new_paths(exchange.result.text)
+            subject.names += shown.new_names(_all_text(step, exchange))
+    if KEY not in shown.lines:
+        shown.add(KEY)
+        yield KEY
+    for title, subject in subjects.items():
+        yield from filter(None, [title, *subject.lines()])
+    made = [exchange.call for step in run for exchange in step.exchanges]
+    if todos := agenda.open_todos(made):
+        yield quotable("\n".join(["Open todos then:", *todos]))
+    yield from (f"Assistant: {gist(step.words, 160)}" for step in run[-REMARKS:] if step.words)
+
+
+def _outcome(exchange: Exchange) -> str:
+    return f"{gist(exchange.call.name, 80)} → {calls.outcome(exchange.result)} (#{exchange.item})"
+
+
+def _all_text(step: Round, exchange: Exchange) -> str:
+    given = (text for _, text in calls.fields(exchange.call))
+    return "\n".join([step.words, *given, calls.output(exchange.result)])

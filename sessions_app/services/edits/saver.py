@@ -1,0 +1,114 @@
+"""The saver autopilot. It looks only at the steps since its last batch."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from sessions_app.engine import rounds
+from sessions_app.engine.nodes import Node
+from sessions_app.engine.parts import Kind
+from sessions_app.engine.planners import saver, triage
+from sessions_app.engine.planners.saver import Unit
+from sessions_app.engine.rounds import Round
+from sessions_app.engine.summaries import digest
+from sessions_app.models import Edit, Writer
+
+from .. import log
+from ..state import State
+from . import drafts, protection
+
+# What stands further back than this is not checked for repeats.
+LOOKBACK_TOKENS = 60_000
+PASSED_AT_ONCE = 20
+
+
+def queue_batch(state: State) -> bool:
+    """Returns whether it queued digests."""
+    view, settings = state.view.nodes, state.settings
+    start = _frontier(view, state.session.digested)
+    nodes, young = view[start:], settings.saver_keep_steps
+    units = saver.units(nodes)
+    if not _worth_it(state, units, young):
+        # Or a chat without tools would be scanned from its start at every step.
+        passed = list(takewhile(lambda unit: not unit.foldable and unit.age >= young, units))
+        if len(passed) > PASSED_AT_ONCE:
+            _move_on(state, nodes[: passed[-1].span.stop])
+        return False
+    units = saver.units(nodes, spared=protection.spared(state.session))
+    young = max(young, _in_play(state, nodes, units) + 1)
+    if not _worth_it(state, units, young):
+        return False
+    old = [unit for unit in units if unit.age >= young]
+    chosen = {start + unit.span.start for unit in old if unit.foldable}
+    steps = rounds.of(log.entries(state.session, nodes[: old[-1].span.stop]), offset=start)
+    _move_on(state, nodes[: old[-1].span.stop])
+    return _queue(state, steps, chosen - _exempt(state, steps), before=view[:start])
+
+
+def _move_on(state: State, seen: Sequence[Node]) -> None:
+    items = (node.last_item for node in seen if node.kind is not Kind.INJECTION)
+    state.session.digested = max(items, default=state.session.digested)
+    state.uses.clear()
+
+
+def _frontier(view: Sequence[Node], digested: int) -> int:
+    position = len(view)
+    while position and (
+        view[position - 1].kind is Kind.INJECTION or view[position - 1].last_item > digested
+    ):
+        position -= 1
+    return position
+
+
+def _worth_it(state: State, units: Sequence[Unit], young: int) -> bool:
+    settings = state.settings
+    prices = settings.prices(state.session.model)
+    return saver.worth_it(units, young=young, prices=prices, least=settings.min_savings_tokens)
+
+
+def _in_play(state: State, nodes: Sequence[Node], units: Sequence[Unit]) -> int:
+    recent = [unit for unit in units if unit.age < saver.LONGEST_PLAY]
+    calling = [(unit.age, nodes[at]) for unit in recent for at in unit.span if nodes[at].calls]
+    unread = [node for _, node in calling if node not in state.uses]
+    for entry in log.entries(state.session, unread):
+        state.uses[entry.node] = saver.use_of(entry.content.of("call"))
+    uses = [(age, state.uses[node]) for age, node in calling]
+    return saver.in_play(uses, fresh=state.settings.saver_keep_read_steps)
+
+
+def _exempt(state: State, steps: Sequence[Round]) -> set[int]:
+    """Exempt paths bind the saver too. Exempt tools do not: their digests keep what they wrote."""
+    is_exempt = triage.exemption(tools=(), paths=state.settings.exempt_file_patterns)
+    return {step.span.start for step in steps if any(is_exempt(e.call) for e in step.exchanges)}
+
+
+def _queue(state: State, steps: Sequence[Round], chosen: set[int], *, before: list[Node]) -> bool:
+    staying = [entry for step in steps if step.span.start not in chosen for entry in step.entries]
+    shown = _shown(state, before).beside(entry.content.text for entry in staying)
+    runs, planned = list(saver.runs(steps, chosen)), []
+    for run, text in zip(runs, digest.of_runs(runs, shown), strict=True):
+        entries = [entry for step in run for entry in step.entries]
+        piece = drafts.of_entries(range(run[0].span.start, run[-1].span.stop), entries)
+        piece.summary = text
+        planned += [piece] * piece.saves
+    if planned:
+        drafts.queue(state, planned, source=Edit.Source.SAVER, actor="saver", writer=Writer.EXTRACT)
+    return bool(planned)
+
+
+def _shown(state: State, before: list[Node]) -> digest.Shown:
+    """From batch to batch the view's start only grows, so only its new part is read."""
+    known, shown = state.shown or ([], digest.Shown())
+    if before[: len(known)] != known:
+        known, shown = [], digest.Shown()
+    entries = log.entries(state.session, _lookback(before[len(known) :]))
+    state.shown = before, shown.beside(entry.content.text for entry in entries)
+    return state.shown[1]
+
+
+def _lookback(nodes: Sequence[Node]) -> list[Node]:
+    found, room = [], LOOKBACK_TOKENS
+    for node in reversed(nodes):
+        if (room := room - node.tokens) < 0:
+            break
+        found += [node] * (node.kind is not Kind.INJECTION)
+    return found

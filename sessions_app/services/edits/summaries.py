@@ -1,0 +1,202 @@
+"""Summary jobs. The extract is always written first, and a model's answer replaces it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.conf import settings as deployment
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from sessions_app.engine import marks, tokens
+from sessions_app.engine.nodes import Entry, total_tokens, unpack
+from sessions_app.engine.summaries import prompts
+from sessions_app.engine.text import gist, quotable
+from sessions_app.formats import usage
+from sessions_app.models import Edit, Job, Record, Session, Writer
+
+from .. import db, settings
+from .. import state as states
+from ..errors import NotFoundError
+from ..protocol import JobResult, LentJob
+from ..state import State
+from .reasons import EMPTY, FAILED, TIMED_OUT, TOO_LONG
+
+FOLD_TOKENS_PER_CHUNK = 2000
+
+jobs_added = Signal()
+
+
+def timed_out(seconds: float) -> str:
+    return TIMED_OUT.format(f"{seconds:g}")
+
+
+def writer(state: State) -> Writer:
+    """Who writes this session's summaries, when the person does not."""
+    if state.settings.summarize and deployment.SUMMARY_URL:
+        return Writer.ENDPOINT
+    return Writer.LENT if state.settings.summarize and state.session.lends_model else Writer.EXTRACT
+
+
+def has_model(state: State) -> bool:
+    return writer(state) != Writer.EXTRACT
+
+
+def fold_jobs(state: State, entries: Sequence[Entry]) -> list[Job]:
+    size = state.settings.summarize_chunk_chars
+    chunks = prompts.for_fold(entries, chunk_chars=size) if has_model(state) else []
+    return [Job(system=prompts.FOLD, prompt=c, max_tokens=FOLD_TOKENS_PER_CHUNK) for c in chunks]
+
+
+def ask_for_edit(state: State, edit: Edit, jobs: Sequence[Job]) -> None:
+    if not jobs:
+        return
+    for job in jobs:
+        job.edit = edit
+        _add(state, job)
+    # A lent job starts when the hook takes it, and the hook may never come back.
+    if not jobs[0].lent:
+        edit.status = Edit.Status.RUNNING
+        edit.save(update_fields=["status"])
+
+
+def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> None:
+    if not has_model(state):
+        return
+    limits = state.settings
+    prompt = prompts.for_record(entries, max_chars=limits.summarize_max_input_chars)
+    record.jobs.all().delete()
+    most = limits.summarize_max_output_tokens
+    _add(state, Job(record=record, system=prompts.RECORD, prompt=prompt, max_tokens=most))
+    record.summarizing = True
+    record.save(update_fields=["summarizing"])
+
+
+def _add(state: State, job: Job) -> None:
+    job.session, job.lent = state.session, writer(state) == Writer.LENT
+    job.timeout_ms = state.settings.summarize_timeout_ms
+    job.model = state.settings.summarization_model
+    job.save()
+    transaction.on_commit(lambda: jobs_added.send(Job))
+
+
+def take(jobs: QuerySet[Job]) -> list[Job]:
+    """Claim jobs that nobody has; each must be answered before it expires."""
+    with db.writing():
+        taken = list(jobs.filter(expires=None))
+        for job in taken:
+            job.expires = timezone.now() + timedelta(milliseconds=job.timeout_ms)
+            job.save(update_fields=["expires"])
+        if started := [job.edit_id for job in taken if job.lent and job.edit_id]:
+            Edit.objects.filter(pk__in=started).update(status=Edit.Status.RUNNING)
+    return taken
+
+
+def lend(session: Session) -> list[LentJob]:
+    return [
+        LentJob(
+            id=job.pk,
+            system=job.system,
+            prompt=job.prompt,
+            model=job.model,
+            max_tokens=job.max_tokens,
+            timeout=job.timeout_ms / 1000,
+        )
+        for job in take(session.jobs.filter(lent=True))
+    ]
+
+
+def finish_lent(session: Session, job_id: int, result: JobResult) -> None:
+    job = session.jobs.filter(pk=job_id, lent=True).first()
+    if job is None:
+        raise NotFoundError(f"Job {job_id} is no longer wanted.")
+    finish(job, result)
+
+
+def finish(job: Job, result: JobResult) -> None:
+    answer = "" if result.error else quotable(result.text).strip()
+    problem = FAILED.format(gist(result.error, 300)) if result.error else EMPTY
+    with states.opened(job.session) as state, db.writing():
+        _charge(job, result)
+        # The job is gone if the person edited or cancelled, or the hook stopped waiting.
+        if Job.objects.filter(pk=job.pk, answer="").update(answer=answer):
+            if job.edit_id:
+                _finish_fold(state, job, problem="" if answer else problem)
+            else:
+                _finish_record(state.settings, job, answer, problem)
+        db.changed(job.session)
+
+
+def expire(job: Job) -> None:
+    reason = timed_out(job.timeout_ms / 1000)
+    with db.writing():
+        if not Job.objects.filter(pk=job.pk, answer="").exists():
+            return
+        if job.edit:
+            give_up_on_fold(job.edit, reason)
+        else:
+            _finish_record(settings.of_session(job.session), job, "", reason)
+        db.changed(job.session)
+
+
+def _charge(job: Job, result: JobResult) -> None:
+    spent = usage.read(result.usage or {})
+    if spent is None and result.text:
+        asked = tokens.of_text(job.system + job.prompt)
+        spent = tokens.Usage(asked, output=tokens.of_text(result.text))
+    if spent:
+        Session.objects.filter(pk=job.session_id).update(
+            summary_input_tokens=F("summary_input_tokens") + spent.prompt,
+            summary_output_tokens=F("summary_output_tokens") + spent.output,
+        )
+        edit = Edit.objects.filter(pk=job.edit_id or 0)
+        edit.update(summary_tokens=F("summary_tokens") + spent.prompt + spent.output)
+
+
+def _finish_fold(state: State, job: Job, *, problem: str) -> None:
+    edit = Edit.objects.get(pk=job.edit_id or 0)
+    answers = list(edit.jobs.values_list("answer", flat=True))
+    if not problem and not all(answers):
+        return
+    summary, items = "\n\n".join(answers), unpack(edit.items)
+    covered = set(items)
+    weight = total_tokens(n for n in state.view.nodes if n.first_item in covered)
+    if problem or tokens.of_summary(marks.heading(items) + summary) >= weight:
+        give_up_on_fold(edit, problem or TOO_LONG)
+        return
+    edit.summary, edit.writer, edit.status = summary, _writer_of(job), Edit.Status.QUEUED
+    edit.save(update_fields=["summary", "writer", "status"])
+    edit.jobs.all().delete()
+
+
+def give_up_on_fold(edit: Edit, reason: str) -> None:
+    edit.status, edit.reason = Edit.Status.QUEUED, reason
+    edit.save(update_fields=["status", "reason"])
+    edit.jobs.all().delete()
+
+
+def _finish_record(limits: settings.Settings, job: Job, answer: str, problem: str) -> None:
+    record = Record.objects.get(pk=job.record_id or 0)
+    record.jobs.all().delete()
+    summary, description = prompts.read_record(
+        answer, summary=limits.max_summary_chars, description=limits.max_description_chars
+    )
+    record.summarizing, record.reason = False, "" if summary else problem
+    if summary:
+        record.summary, record.description, record.writer = summary, description, _writer_of(job)
+    record.save()
+    _merge_into_equal(record)
+
+
+def _merge_into_equal(record: Record) -> None:
+    text = {"summary": record.summary, "description": record.description}
+    earlier = Record.objects.filter(session=record.session, turn__lt=record.turn, **text)
+    if not record.chosen and (equal := earlier.first()):
+        equal.turn, equal.items, equal.created = record.turn, record.items, record.created
+        equal.save()
+        record.delete()
+
+
+def _writer_of(job: Job) -> Writer:
+    return Writer.LENT if job.lent else Writer.ENDPOINT

@@ -1,0 +1,167 @@
+"""Running the screeners on a session: as a report, or into the queue."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.planners import triage
+from sessions_app.engine.planners.triage import Finding
+from sessions_app.models import Edit, Session, Writer
+
+from .. import db, log
+from .. import state as states
+from ..errors import ConflictError
+from ..state import State
+from . import drafts, folds, protection
+from .drafts import Draft
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int  # the first message that it touches
+    first_position: int
+    last_position: int
+    reason: str
+    action: str
+    tool: str
+    saves: int
+
+
+@dataclass(frozen=True)
+class Total:
+    reason: str
+    count: int
+    saves: int
+
+
+@dataclass(frozen=True)
+class Report:
+    pressure: str  # "none", "soft", "hard", or "unknown" without a limit
+    items: list[Item]
+    by_reason: list[Total]
+    worthwhile: bool  # it saves at least `min_savings_tokens`
+    queued: int | None  # the first edit of its group, once it has been queued
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+
+    def as_text(self, *, most_items: int = 20) -> str:
+        outcome = "Queued for the next step" if self.queued else "Nothing was changed"
+        if self.items and not (self.queued or self.worthwhile):
+            outcome += ": that is too little to be worth rewriting the cache"
+        found = f"{len(self.items)} finding{'s' * (len(self.items) != 1)}"
+        lines = [
+            f"Triage: {found} would free {self.tokens_freed:,} of "
+            f"{self.tokens_before:,} tokens. Pressure: {self.pressure}. {outcome}."
+        ]
+        lines += [
+            f"{total.reason}: {total.count}, {total.saves:,} tokens" for total in self.by_reason
+        ]
+        largest = sorted(self.items, key=lambda item: -item.saves)[:most_items]
+        lines += [
+            f"- #{i.id} {i.tool or 'reply'}: {i.reason}, {i.action}, {i.saves:,}" for i in largest
+        ]
+        return "\n".join(lines)
+
+
+def pressure(state: State) -> str:
+    settings, limit = state.settings, state.settings.limit(state.session)
+    if limit is None:
+        return "unknown"
+    if state.tokens >= limit * settings.hard_ratio:
+        return "hard"
+    return "soft" if state.tokens >= limit * settings.soft_ratio else "none"
+
+
+def plan(
+    state: State, *, only: Collection[int] | None = None, since: int = 0
+) -> list[tuple[Finding, Draft]]:
+    """`since` is the place in the branch to start from."""
+    busy = protection.spared(state.session).union(folds.queued_items(state.session))
+    read = partial(log.entries, state.session)
+    start = min(state.layout.edges(state.view, since).values()) if since else 0
+    rules = state.settings.triage_rules
+    findings = triage.screen(state.view.nodes, read, rules, spared=busy, start=start)
+    findings = [finding for finding in findings if only is None or finding.node.item in only]
+    trimming = {finding.node: finding.texts for finding in findings if not finding.summary}
+    trims = {piece.entries[0].node: piece for piece in drafts.trims(state, trimming)}
+    planned = []
+    for finding in findings:
+        piece = drafts.fold(state, finding.span) if finding.summary else trims.get(finding.node)
+        if piece:
+            piece.summary, piece.source = finding.summary or piece.summary, finding.screener
+            planned.append((finding, piece))
+    return planned
+
+
+def _worthwhile(state: State, planned: Sequence[tuple[Finding, Draft]]) -> bool:
+    saving = sum(piece.weight - piece.size for _finding, piece in planned)
+    return bool(planned) and saving >= state.settings.min_savings_tokens
+
+
+def _queue(state: State, planned: Sequence[tuple[Finding, Draft]], *, actor: str) -> QuerySet[Edit]:
+    return drafts.queue(state, [piece for _f, piece in planned], actor=actor, writer=Writer.EXTRACT)
+
+
+def queue_pass(state: State) -> bool:
+    """The guard's pass, over what its earlier ones left. Returns whether it queued edits."""
+    planned = plan(state, since=state.screened)
+    if not _worthwhile(state, planned):
+        return False
+    _queue(state, planned, actor="guard")
+    if node := triage.finished_at([finding for finding, _ in planned], state.settings.triage_rules):
+        state.screened = state.layout.index[node.id]
+    return True
+
+
+def dry_run(session: Session, *, only: Collection[int] | None = None) -> Report:
+    state = states.snapshot(session)
+    return _report(state, plan(state, only=only), None)
+
+
+def apply(session: Session, *, only: Collection[int] | None = None, actor: str) -> Report:
+    """Queue these findings, or all of them if that is worthwhile, as one group."""
+    state = states.snapshot(session)
+    planned = plan(state, only=only)
+    if gone := set(only or ()).difference(finding.node.item for finding, _piece in planned):
+        why = _("Message #{id} is no longer a finding; run the triage again.")
+        raise ConflictError(why.format(id=min(gone)))
+    if not planned or (only is None and not _worthwhile(state, planned)):
+        return _report(state, planned, None)
+    with db.writing():
+        folds.refuse_overlap(session, [piece for _finding, piece in planned])
+        first = _queue(state, planned, actor=actor)[0]
+        db.changed(session)
+    return _report(state, planned, first.pk)
+
+
+def _report(state: State, planned: Sequence[tuple[Finding, Draft]], queued: int | None) -> Report:
+    items = [
+        Item(
+            id=finding.node.item,
+            first_position=finding.span[0] + 1,
+            last_position=finding.span[-1] + 1,
+            reason=finding.screener,
+            action=Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
+            tool=finding.tool,
+            saves=piece.weight - piece.size,
+        )
+        for finding, piece in planned
+    ]
+    counts = Counter(item.reason for item in items)
+    return Report(
+        pressure=pressure(state),
+        items=items,
+        by_reason=[
+            Total(reason, count, sum(item.saves for item in items if item.reason == reason))
+            for reason, count in counts.most_common()
+        ],
+        worthwhile=_worthwhile(state, planned),
+        queued=queued,
+        **drafts.effect(state, [piece for _finding, piece in planned]),
+    )

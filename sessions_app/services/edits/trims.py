@@ -1,0 +1,99 @@
+"""Shortening tool results by hand. Both ends of each stay, and the log keeps all of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.nodes import Entry, Node
+from sessions_app.engine.planners import windowing
+from sessions_app.models import Edit, Session, Writer
+
+from .. import db, log, settings
+from .. import state as states
+from ..errors import RefusedError
+from ..state import State
+from . import drafts, folds
+from .drafts import Draft
+
+
+@dataclass(frozen=True)
+class Trimmed:
+    id: int
+    position: int
+    tokens_before: int
+    tokens_after: int
+    text: str  # what remains
+
+
+@dataclass(frozen=True)
+class Preview:
+    results: list[Trimmed]  # without those that are short enough already
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int
+
+
+def preview(session: Session, items: Iterable[int], *, keep: int | None = None) -> Preview:
+    """`items` are ids from the conversation. `keep` is how many characters of each result stay:
+    by default, the head and tail that the settings give an oversized one."""
+    state = states.snapshot(session)
+    planned = _plan(state, items, keep)
+    results = [
+        Trimmed(p.entries[0].node.item, p.span.start + 1, p.weight, p.size, p.summary)
+        for p in planned
+    ]
+    return Preview(results, **drafts.effect(state, planned))
+
+
+def queue(
+    session: Session, items: Iterable[int], *, actor: str, keep: int | None = None
+) -> list[Edit]:
+    """Queue the trims for the next step, as one group."""
+    state = states.snapshot(session)
+    planned = _plan(state, items, keep)
+    details = {"source": Edit.Source.RESULT, "writer": Writer.EXTRACT}
+    with db.writing():
+        folds.refuse_overlap(session, planned)
+        group = drafts.queue(state, planned, actor=actor, **details)
+        db.changed(session)
+    return list(group)
+
+
+def kept_by_default(session: Session) -> int:
+    rules = settings.of_session(session).triage_rules
+    return rules.head_chars + rules.tail_chars
+
+
+def _plan(state: State, items: Iterable[int], keep: int | None) -> list[Draft]:
+    rules = state.settings.triage_rules
+    head, tail = rules.head_chars, rules.tail_chars
+    if keep is not None:
+        head = keep * head // max(head + tail, 1)
+        tail = keep - head
+    entries = log.entries(state.session, _results(state.view.nodes, set(items)))
+    shorter = {entry.node: texts for entry in entries if (texts := _clip(entry, head, tail))}
+    planned = drafts.trims(state, shorter)
+    if not planned:
+        why = _("Keeping {count:,} characters of each result saves nothing.")
+        raise RefusedError(why.format(count=head + tail))
+    folds.refuse_overlap(state.session, planned)
+    return planned
+
+
+def _results(view: Sequence[Node], items: set[int]) -> list[Node]:
+    nodes = [node for node in view if node.id in items and node.results]
+    if others := items.difference(node.id for node in nodes):
+        why = _("Message #{id} is not a tool result in the conversation.")
+        raise RefusedError(why.format(id=min(others)))
+    return nodes
+
+
+def _clip(entry: Entry, head: int, tail: int) -> windowing.Texts:
+    item, texts = entry.node.first_item, {}
+    for result in entry.content.of("result"):
+        text = windowing.clip_middle(result.text, head=head, tail=tail, item=item)
+        if len(text) < len(result.text):
+            texts[result.call_id] = text
+    return texts

@@ -1,0 +1,126 @@
+"""Runs summary jobs on the configured endpoint, and gives up on those that take too long.
+
+One process does it for all. When that one ends, another takes over.
+"""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings as deployment
+from django.db import connection
+from django.db.models import F
+from django.utils import timezone
+
+from sessions_app.models import Job, Session
+
+from .. import db, locks
+from ..errors import NotFoundError
+from ..protocol import JobResult
+from . import summaries
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+PARALLEL_CALLS = 16 if deployment.TEAM else 4
+POLL_SECONDS = 0.25
+RETRY_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+_wake = threading.Event()
+_calls: set[int] = set()
+
+
+def start() -> None:
+    summaries.jobs_added.connect(lambda **_: _wake.set(), weak=False)
+    threading.Thread(target=_loop, name="summaries", daemon=True).start()
+
+
+def _loop() -> None:
+    if deployment.SUMMARY_URL:
+        _client()
+    while True:
+        try:
+            if locks.claim(locks.SUMMARY_JOBS):
+                _lead()
+        except Exception:
+            logger.exception("Could not dispatch summary jobs")
+            connection.close()  # It may be broken, and must not keep the claim.
+        time.sleep(RETRY_SECONDS)
+
+
+def _lead() -> None:
+    # Calls that were under way in a process that has ended are made again.
+    with db.writing():
+        Job.objects.filter(lent=False, answer="").exclude(pk__in=[*_calls]).update(expires=None)
+    while True:
+        _wake.clear()
+        # Another process's jobs wake nobody here.
+        _wake.wait(POLL_SECONDS if _dispatch() or locks.are_shared() else None)
+
+
+def _dispatch() -> bool:
+    """Returns whether any job is still open."""
+    unanswered = Job.objects.filter(answer="").select_related("session")
+    for job in unanswered.filter(expires__lt=timezone.now()):
+        with locks.acting_for(job.session.owner_id):
+            summaries.expire(job)
+    # A hook may be waiting for a fold, but never for a record.
+    folds_first = F("record_id").asc(nulls_first=True)
+    waiting = unanswered.filter(lent=False, expires=None).order_by(folds_first, "id")
+    free = PARALLEL_CALLS - len(_calls)
+    for job_id, owner_id in waiting.values_list("pk", "session__owner")[:free]:
+        with locks.acting_for(owner_id):
+            taken = summaries.take(waiting.filter(pk=job_id))
+        for job in taken:
+            _calls.add(job.pk)
+            threading.Thread(target=_run, args=[job], name="summary", daemon=True).start()
+    return unanswered.exists()
+
+
+def _run(job: Job) -> None:
+    try:
+        with suppress(NotFoundError, Session.DoesNotExist):
+            summaries.finish(job, _ask(job))
+    finally:
+        connection.close()
+        _calls.discard(job.pk)
+        _wake.set()
+
+
+@cache
+def _client() -> "OpenAI":
+    # Importing the SDK takes longer than the rest of start-up, and most people never need it.
+    from openai import OpenAI
+
+    # An explicit key, or the SDK would send OPENAI_API_KEY to whichever endpoint this is.
+    key = deployment.SUMMARY_API_KEY or "none"
+    return OpenAI(base_url=deployment.SUMMARY_URL, api_key=key, max_retries=0)
+
+
+def _ask(job: Job) -> JobResult:
+    if not deployment.SUMMARY_URL:
+        return JobResult(error="no endpoint is configured any more")
+    try:
+        reply = _client().chat.completions.create(
+            model=job.model or deployment.SUMMARY_MODEL,
+            messages=[
+                {"role": "system", "content": job.system},
+                {"role": "user", "content": job.prompt},
+            ],
+            timeout=job.timeout_ms / 1000,
+            **_length_limit(job),
+        )
+        usage = reply.usage.model_dump() if reply.usage else None
+        return JobResult(text=reply.choices[0].message.content or "", usage=usage)
+    except Exception as error:
+        return JobResult(error=str(error) or type(error).__name__)
+
+
+def _length_limit(job: Job) -> dict[str, Any]:
+    # OpenAI's reasoning models refuse the older name, and most other servers know only that.
+    official = _client().base_url.host == "api.openai.com"
+    return {"max_completion_tokens" if official else "max_tokens": job.max_tokens}

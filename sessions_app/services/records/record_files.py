@@ -1,0 +1,198 @@
+"""Records as files: Markdown and JSON out; that JSON, and the DSH plugin's, back in."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from django.utils import timezone
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
+
+from sessions_app.engine.nodes import Runs, unpack
+from sessions_app.engine.text import storable
+from sessions_app.formats import limits
+from sessions_app.formats.exports.markdown import escape
+from sessions_app.models import Pin, Record, Session, Writer
+
+from .. import db
+from .. import state as states
+from ..downloads import File
+from ..errors import RefusedError
+from ..setting_fields import LONGEST_RECORD
+from ..state import State
+from . import records
+
+FORMAT, VERSION = "contextui-records", 1
+MOST_RECORDS = 10_000
+
+
+def _text(value: Any) -> Any:
+    return storable(value).strip() if isinstance(value, str) else "" if value is None else value
+
+
+Text = Annotated[str, Field(max_length=LONGEST_RECORD), BeforeValidator(_text)]
+
+
+class Source(BaseModel):
+    """A record's items, and a hash that tells whether a session has those very messages."""
+
+    items: list[tuple[PositiveInt, PositiveInt]]
+    fingerprint: str
+
+
+class Saved(BaseModel):
+    summary: Text = Field(min_length=1)
+    description: Text = ""
+    pinned: bool | None = Field(None, validation_alias=AliasChoices("pinned", "global"))
+    project_only: bool = False
+    project: Text = ""
+    created: datetime | None = Field(None, validation_alias=AliasChoices("created", "createdAt"))
+    source: Source | None = None
+    start_seq: int | None = Field(None, alias="startSeq")
+    end_seq: int | None = Field(None, alias="endSeq")
+
+
+@dataclass(frozen=True)
+class Imported:
+    imported: int
+    skipped: int  # they were already there
+    pinned: int
+
+
+def export(session: Session, extension: str) -> File:
+    """`extension` is "md" or "json"."""
+    listed = list(records.of_session(session))
+    ranges = records.ranges(session, listed)
+    name = f"{slugify(session.key, allow_unicode=True)[:80] or 'session'}-records.{extension}"
+    if extension == "md":
+        return File(name, "text/markdown; charset=utf-8", _markdown(session, listed, ranges))
+    with states.opened(session) as state:
+        saved = [_saved(state, record, ranges.get(record.pk)) for record in listed]
+    document = {"format": FORMAT, "version": VERSION, "session": session.key, "records": saved}
+    return File(name, "application/json", json.dumps(document, ensure_ascii=False, indent=2) + "\n")
+
+
+def _saved(state: State, record: Record, found: records.Range | None) -> dict[str, Any]:
+    saved: dict[str, Any] = {
+        "summary": record.summary,
+        "description": record.description,
+        "pinned": record.pinned,
+        "created": record.created.isoformat(),
+        "range": found and asdict(found),
+    }
+    if record.pinned and record.pin.project_only:
+        saved |= {"project_only": True, "project": record.pin.project}
+    if record.items:
+        saved["source"] = {"items": record.items, "fingerprint": _fingerprint(state, record.items)}
+    if record.seqs:
+        saved["startSeq"], saved["endSeq"] = record.seqs
+    return saved
+
+
+def _fingerprint(state: State, runs: Runs) -> str:
+    known = state.log.nodes
+    if sum(abs(last - first) + 1 for first, last in runs) > len(known):
+        return ""
+    fingerprints = [known[item].fingerprint if item in known else None for item in unpack(runs)]
+    return hashlib.blake2b(repr(fingerprints).encode(), digest_size=8).hexdigest()
+
+
+def _markdown(session: Session, listed: Sequence[Record], ranges: dict[int, records.Range]) -> str:
+    lines = [f"# {escape(str(session))}", ""]
+    for number, record in enumerate(listed, 1):
+        facts = [record.created.strftime("%Y-%m-%d %H:%M UTC")]
+        if found := ranges.get(record.pk):
+            span = _("messages {first}\N{EN DASH}{last}")
+            facts.append(span.format(first=found.first_position, last=found.last_position))
+        facts += [_("pinned")] * record.pinned
+        lines += [f"## {number}. {escape(record.summary)}", ""]
+        lines += [escape(record.description), ""] * bool(record.description)
+        lines += [f"*{' · '.join(facts)}*", ""]
+    return "\n".join(lines)
+
+
+def import_file(session: Session, content: bytes) -> Imported:
+    """Add a file's records below the session's own. A faulty file adds none."""
+    saved = _read(content)
+    with states.opened(session) as state, db.writing():
+        present = set(session.records.values_list("summary", "description", "created"))
+        texts = {(summary, description) for summary, description, _created in present}
+        new = [
+            entry
+            for entry in saved
+            if (entry.summary, entry.description, _time(entry)) not in present
+            and (entry.created or (entry.summary, entry.description) not in texts)
+        ]
+        for entry in new:
+            _add(state, entry)
+        pinned = sum(bool(entry.pinned) for entry in new)
+        db.changed(session, rewrite=True)
+        if pinned:
+            db.changed_everywhere(session.owner_id)
+    return Imported(len(new), len(saved) - len(new), pinned)
+
+
+def _read(content: bytes) -> list[Saved]:
+    too_many = _("A file may hold {most:,} records.").format(most=MOST_RECORDS)
+    if limits.too_many_values(content):
+        raise RefusedError(too_many)
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(_("This file is not JSON: {error}").format(error=error)) from None
+    if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
+        raise RefusedError(_("This file comes from a newer contextui; upgrade to import it."))
+    entries = document.get("records") if isinstance(document, dict) else document
+    if not isinstance(entries, list):
+        raise RefusedError(_("Expected a contextui records export, or a JSON array of records."))
+    if len(entries) > MOST_RECORDS:
+        raise RefusedError(too_many)
+    try:
+        return TypeAdapter(list[Saved]).validate_python(entries)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        index, *path = problem["loc"]
+        cause = ": ".join([*map(str, path[:1]), problem["msg"]])
+        why = _("Record {number} cannot be read. {cause}.")
+        raise RefusedError(why.format(number=int(index) + 1, cause=cause)) from None
+
+
+def _time(entry: Saved) -> datetime:
+    created = entry.created or timezone.now()
+    return created if created.tzinfo else created.replace(tzinfo=UTC)
+
+
+def _add(state: State, entry: Saved) -> None:
+    session = state.session
+    items = [list(run) for run in entry.source.items] if entry.source else []
+    same_messages = entry.source and _fingerprint(state, items) == (
+        entry.source.fingerprint or None
+    )
+    seqs = [entry.start_seq, entry.end_seq]
+    record = session.records.create(
+        owner_id=session.owner_id,
+        summary=entry.summary,
+        description=entry.description,
+        created=_time(entry),
+        chosen=True,
+        writer=Writer.PERSON,
+        items=items if same_messages else [],
+        seqs=None if None in seqs else seqs,
+    )
+    if entry.pinned:
+        project = entry.project or session.project
+        Pin.objects.create(
+            record=record, home=str(session), project=project, project_only=entry.project_only
+        )

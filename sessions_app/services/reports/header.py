@@ -1,0 +1,81 @@
+"""The figures above a session's tabs."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from sessions_app.models import Session
+
+from .. import state as states
+from ..edits import autopilot
+from ..state import State
+from . import totals
+
+# A hook holds no connection open, so its harness counts as connected this long after a step.
+CONNECTED_FOR = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Due:
+    """What the autopilot does next."""
+
+    action: str  # "trim", "handoff" or "slide"
+    tokens_left: int
+
+
+@dataclass(frozen=True)
+class Header:
+    tokens: int
+    window: int | None
+    limit: int | None
+    measured: bool  # corrected by the provider's usage, and not only estimated
+    by_kind: dict[str, int]  # estimates
+    messages: int
+    queued: int  # edits that wait for the next step
+    window_number: int
+    summary_tokens: int  # what summaries have cost
+    cache_hit_rate: float | None
+    autopilot: str
+    due: Due | None
+    connected_until: datetime | None
+
+    @property
+    def excess(self) -> int:
+        """Tokens past the limit."""
+        return max(self.tokens - self.limit, 0) if self.limit else 0
+
+    @property
+    def connected(self) -> bool:
+        return self.connected_until is not None and self.connected_until > timezone.now()
+
+
+def of(session: Session) -> Header:
+    with states.opened(session) as state:
+        session = state.session
+        return Header(
+            tokens=state.tokens,
+            window=state.settings.window(session),
+            limit=state.settings.limit(session),
+            measured=bool(state.meter.reported),
+            by_kind=totals.by_kind(state),
+            messages=len(state.view.nodes),
+            queued=session.edits.pending().count(),
+            window_number=session.window_number,
+            summary_tokens=session.summary_input_tokens + session.summary_output_tokens,
+            cache_hit_rate=totals.cache_hit_rate(state),
+            autopilot=state.settings.autopilot,
+            due=_due(state),
+            connected_until=None if session.imported else session.last_seen + CONNECTED_FOR,
+        )
+
+
+def _due(state: State) -> Due | None:
+    ceiling, triage = autopilot.trigger(state), autopilot.triage_trigger(state)
+    if ceiling is None or not state.settings.enabled:
+        return None
+    action = "slide" if state.settings.autopilot == "sliding" else "handoff"
+    mark = ceiling + state.tolerated
+    if triage is not None and max(triage, state.tokens) < mark:
+        action, mark = "trim", triage
+    return Due(action, max(mark - state.tokens, 0))

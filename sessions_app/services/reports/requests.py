@@ -1,0 +1,168 @@
+"""Each past request, replayed from the stored splices: its size, and what the cache could cover."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.cost import Prices
+from sessions_app.engine.nodes import total_tokens
+from sessions_app.engine.requests import Change, Ledger, Request, steps_of
+from sessions_app.models import Edit, Session
+
+from .. import locks
+from .. import state as states
+from ..errors import NotFoundError
+from . import conversation
+from .conversation import Row
+
+COLUMNS = ("revision", "sent", "view", "usage", "tools_item", "system_item")
+
+
+@dataclass(frozen=True)
+class Savings:
+    """Costs are in tokens at the model's input price, so cache rewrites are deducted."""
+
+    requests: int
+    tokens: int
+    unmanaged_tokens: int
+    cost: int
+    unmanaged_cost: int
+    prices: Prices
+
+    @property
+    def saved(self) -> int:
+        return self.unmanaged_cost - self.cost
+
+
+class Kept:
+    """A ledger between two readings, which replay only the steps that are new."""
+
+    def __init__(self) -> None:
+        # Not the session's lock: the agent must not wait for a first, long replay.
+        self.lock = threading.Lock()
+        self.ledger: Ledger | None = None
+
+
+def of_session(session: Session) -> list[Request]:
+    with states.opened(session) as state:
+        kept, revision = state.totals.setdefault(Kept, Kept()), state.session.revision
+    with locks.holding(kept.lock):
+        if kept.ledger is None or _amended(session, kept.ledger):
+            kept.ledger = Ledger(state.log.nodes)
+        if kept.ledger.revision < revision:
+            _catch_up(session, kept.ledger, revision)
+        return kept.ledger.requests.copy()
+
+
+def _amended(session: Session, ledger: Ledger) -> bool:
+    """A harness may take back its newest request."""
+    newest = ledger.requests[-1].revision if ledger.requests else 0
+    return session.steps.filter(revision=newest, sent=False).exists()
+
+
+def _catch_up(session: Session, ledger: Ledger, revision: int) -> None:
+    handoffs = session.edits.filter(source__in=(Edit.Source.HANDOFF, Edit.Source.SLIDING))
+    ledger.handoffs = set(handoffs.values_list("node", flat=True))
+    steps = session.steps.filter(revision__range=(ledger.revision + 1, revision))
+    for number, sent, splices, usage, *apart in steps.values_list(*COLUMNS):
+        ledger.step(number, splices, usage)
+        if sent:
+            ledger.send([item for item in apart if item])
+
+
+def savings(session: Session) -> Savings:
+    with states.opened(session) as state:
+        prices = state.settings.prices(state.session.model)
+    listed = of_session(session)
+    tokens, cached = sum(r.tokens for r in listed), sum(r.cached for r in listed)
+    plain, plain_cached = sum(r.unmanaged for r in listed), sum(r.unmanaged_cached for r in listed)
+    cost = prices.of(cached=cached, fresh=tokens - cached)
+    plain_cost = prices.of(cached=plain_cached, fresh=plain - plain_cached)
+    return Savings(len(listed), tokens, plain, round(cost), round(plain_cost), prices)
+
+
+STRETCHES = 500
+EDITS = (Change.HANDOFF, Change.FOLD, Change.TRIM)
+
+
+@dataclass(frozen=True)
+class Messages:
+    rows: list[Row]  # one page of them
+    count: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Detail:
+    request: Request
+    at: datetime
+    requests: int  # in the session
+    growth: int
+    rebilled: int  # tokens that the request before had too, but that the cache cannot cover
+    messages: Messages
+    added: Messages
+    removed: Messages
+    cache_missed: bool  # the provider read far less from its cache than it could have
+
+
+def sample(listed: Sequence[Request]) -> list[Request]:
+    """Few enough to draw: of each stretch the largest request, and that of its weightiest edit."""
+    size = max(-(-len(listed) // STRETCHES), 1)
+    chosen: dict[int, Request] = {}
+    for start in range(0, len(listed), size):
+        stretch = listed[start : start + size]
+        changed = [request for request in stretch if request.changes]
+        edited = [request for edit in EDITS for request in changed if edit in request.changes]
+        largest = max(stretch, key=lambda request: request.tokens)
+        chosen |= {request.number: request for request in [largest, *edited[:1]]}
+    return [chosen[number] for number in sorted(chosen)]
+
+
+def detail(session: Session, number: int, *, offset: int = 0, limit: int | None = None) -> Detail:
+    """`offset` and `limit` apply to each of its three lists."""
+    listed = of_session(session)
+    if not 1 <= number <= len(listed):
+        raise NotFoundError(_("This session has no request {number}.").format(number=number))
+    request, earlier = listed[number - 1], listed[: number - 1]
+    was = states.replay(steps_of(earlier))
+    now = _placed(request, states.replay(request.steps, before=was))
+    before = _placed(earlier[-1], was) if earlier else {}
+    with states.opened(session) as state:
+        log = state.log.nodes
+
+    def messages(places: dict[int, int | None], without: dict[int, int | None]) -> Messages:
+        items = [item for item in places if item not in without]
+        shown = items[offset:][:limit]
+        rows = conversation.rows_of(session, shown)
+        for row, item in zip(rows, shown, strict=True):
+            row.position = places[item]
+        return Messages(rows, len(items), total_tokens(log[item] for item in items))
+
+    added = messages(now, before)
+    return Detail(
+        request=request,
+        at=session.steps.get(revision=request.revision).at,
+        requests=len(listed),
+        growth=request.tokens - (earlier[-1].tokens if earlier else 0),
+        rebilled=max(request.tokens - request.cached - added.tokens, 0),
+        messages=messages(now, {}),
+        added=added,
+        removed=messages(before, now),
+        cache_missed=_missed(request, earlier),
+    )
+
+
+def _missed(request: Request, earlier: Sequence[Request]) -> bool:
+    """Some providers never report a cache, and theirs is no miss."""
+    was = earlier[-1].usage if earlier else None
+    return bool(
+        was and was["cached"] and request.usage and request.usage["cached"] < was["prompt"] / 2
+    )
+
+
+def _placed(request: Request, items: Sequence[int]) -> dict[int, int | None]:
+    """By id, its position in the request. What travels apart from the messages has none."""
+    return dict.fromkeys(request.preamble) | {item: at for at, item in enumerate(items, 1)}

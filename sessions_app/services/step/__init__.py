@@ -1,0 +1,1 @@
+"""One call of the hook, from the messages that arrive to the splices that answer them."""
