@@ -138,7 +138,9 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that backup wrote.
     """Replace all your data by a backup. What it replaces is kept."""
     server.set_up()
     kept = backups.restore(file)
-    typer.echo(f"Restored from {file}" + f"\nThe data that it replaced is in {kept}" * bool(kept))
+    typer.echo(f"Restored from {file}")
+    if kept:
+        typer.echo(f"The data that it replaced is in {kept}")
 
 
 @app.command()

@@ -20,70 +20,70 @@ NAME_TOKEN = "Set CONTEXTUI_TOKEN to a token of that server. A team's Account pa
 UPGRADE = "Install DSH 0.2.1 or later, or name another copy with --dsh."
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     topic: str
     detail: str
     fix: str = ""
 
 
-def examine(dsh: str | None) -> Iterator[Finding]:
+def examine(dsh: str | None) -> Iterator[Diagnosis]:
     yield from _server()
     if not install.dsh_home().exists():
-        yield Finding("DSH", f"Not in use: there is no {install.dsh_home()}.")
+        yield Diagnosis("DSH", f"Not in use: there is no {install.dsh_home()}.")
         return
     yield _plugin()
     if dsh is None:
-        yield Finding("DSH", "There is no dsh on your PATH to check.", "Name it with --dsh.")
+        yield Diagnosis("DSH", "There is no dsh on your PATH to check.", "Name it with --dsh.")
         return
     yield _features(dsh)
     yield from _clashes(dsh)
 
 
-def _server() -> Iterator[Finding]:
+def _server() -> Iterator[Diagnosis]:
     """The one that an agent started from this shell would reach."""
     named, token = os.environ.get("CONTEXTUI_URL"), os.environ.get("CONTEXTUI_TOKEN", "")
     url = named or server.running_address()
     if url is None:
-        yield Finding("Server", f"Not running on {home.folder()}.", "Run: contextui")
+        yield Diagnosis("Server", f"Not running on {home.folder()}.", "Run: contextui")
     elif not urlsplit(url).hostname:
-        yield Finding("Server", f"{url} is not an address.", NAME_SERVER)
+        yield Diagnosis("Server", f"{url} is not an address.", NAME_SERVER)
     elif not token and urlsplit(url).hostname not in server.LOOPBACK:
-        yield Finding("Token", f"There is none for {url}.", NAME_TOKEN)
+        yield Diagnosis("Token", f"There is none for {url}.", NAME_TOKEN)
     else:
         yield from _answer(url, token, fix=NAME_SERVER if named else RESTART)
 
 
-def _answer(url: str, token: str, *, fix: str) -> Iterator[Finding]:
+def _answer(url: str, token: str, *, fix: str) -> Iterator[Diagnosis]:
     try:
         status, _ = server.ask(url, "/settings", token=token, timeout=10)
     except (OSError, HTTPException) as error:
-        yield Finding("Server", f"{url} does not answer: {error}.", fix)
+        yield Diagnosis("Server", f"{url} does not answer: {error}.", fix)
         return
     if status not in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED):
-        yield Finding("Server", f"{url} answers with status {status}.", fix)
+        yield Diagnosis("Server", f"{url} answers with status {status}.", fix)
         return
-    yield Finding("Server", f"Running at {url}.")
+    yield Diagnosis("Server", f"Running at {url}.")
     if status == HTTPStatus.OK:
-        yield Finding("Token", "Accepted.")
+        yield Diagnosis("Token", "Accepted.")
     elif token or fix != RESTART:
-        yield Finding("Token", "Refused.", NAME_TOKEN)
+        yield Diagnosis("Token", "Refused.", NAME_TOKEN)
     else:
-        yield Finding("Token", f"{home.token_file()} has changed since the server began.", fix)
+        yield Diagnosis("Token", f"{home.token_file()} has changed since the server began.", fix)
 
 
-def _plugin() -> Finding:
+def _plugin() -> Diagnosis:
     try:
         row = install.row()
     except CommandError as error:
-        return Finding("Plugin", str(error), "Correct the file.")
+        return Diagnosis("Plugin", str(error), "Correct the file.")
     if row is None:
-        return Finding("Plugin", f"{install.patch_file()} has no contextui row.", CONNECT)
+        return Diagnosis("Plugin", f"{install.patch_file()} has no contextui row.", CONNECT)
     if not install.is_current():
-        return Finding("Plugin", "Its files are missing, or from another version.", CONNECT)
+        return Diagnosis("Plugin", "Its files are missing, or from another version.", CONNECT)
     if fault := _fault_in(row):
         fix = f"Correct it in {install.patch_file()}, or disconnect and connect again."
-        return Finding("Plugin", fault, fix)
-    return Finding("Plugin", f"Connected in {install.patch_file()}.")
+        return Diagnosis("Plugin", fault, fix)
+    return Diagnosis("Plugin", f"Connected in {install.patch_file()}.")
 
 
 def _fault_in(row: dict[str, Any]) -> str:
@@ -101,15 +101,15 @@ def _fault_in(row: dict[str, Any]) -> str:
     return ""
 
 
-def _features(dsh: str) -> Finding:
+def _features(dsh: str) -> Diagnosis:
     try:
         program.require_features(dsh)
     except CommandError as error:
-        return Finding("DSH", str(error), UPGRADE)
-    return Finding("DSH", f"{dsh} has every feature that the plugin needs.")
+        return Diagnosis("DSH", str(error), UPGRADE)
+    return Diagnosis("DSH", f"{dsh} has every feature that the plugin needs.")
 
 
-def _clashes(dsh: str) -> Iterator[Finding]:
+def _clashes(dsh: str) -> Iterator[Diagnosis]:
     from sessions_app.tools import TOOLS  # Needs Django set up.
 
     profiles = sorted(path.parent for path in install.dsh_home().glob("profiles/*/package.json"))
@@ -123,6 +123,6 @@ def _clashes(dsh: str) -> Iterator[Finding]:
             continue
         fix = f"Add `- {{id: ITS_ID, disabled: true}}` at the end of {install.patch_file()}."
         found |= dict.fromkeys(clashes.find(rows, profile, TOOLS), fix)
-    yield from (Finding("Clashes", detail, fix) for detail, fix in found.items())
+    yield from (Diagnosis("Clashes", detail, fix) for detail, fix in found.items())
     if not found:
-        yield Finding("Clashes", "No other plugin has our tools or rewrites the history.")
+        yield Diagnosis("Clashes", "No other plugin has our tools or rewrites the history.")

@@ -26,7 +26,7 @@ SHOWN_LINES = 20
 PATIENCE_SECONDS = 600
 
 
-class File(NamedTuple):
+class Source(NamedTuple):
     path: Path
     named: bool  # A folder may well hold other files, but one that was named must import.
 
@@ -49,15 +49,15 @@ def run(paths: Sequence[Path], *, as_json: bool, yes: bool) -> bool:
     return any(outcomes.values()) and all(ok for file, ok in outcomes.items() if file.named)
 
 
-def _chosen(paths: Sequence[Path]) -> Iterator[File]:
+def _chosen(paths: Sequence[Path]) -> Iterator[Source]:
     named: dict[Path, bool] = {}
     for path in paths:
         for file in folders.within(path) if path.is_dir() else folders.with_subagents(path):
             named[file] = named.get(file) or file == path
-    return map(File._make, named.items())
+    return map(Source._make, named.items())
 
 
-def _offered(*, yes: bool) -> Iterator[File]:
+def _offered(*, yes: bool) -> Iterator[Source]:
     found, usual = folders.found(), folders.usual_folders()
     if not found:
         places = ", ".join(map(str, usual.values()))
@@ -66,10 +66,12 @@ def _offered(*, yes: bool) -> Iterator[File]:
         _tell(f"{harness}: {many(count, 'session')} in {usual[harness]}")
     if not yes:
         typer.confirm("Import them?", abort=True, err=True)
-    return (File(p, named=False) for file in found for p in folders.with_subagents(Path(file.path)))
+    return (
+        Source(p, named=False) for file in found for p in folders.with_subagents(Path(file.path))
+    )
 
 
-def _with_progress(chosen: Sequence[File]) -> Iterator[File]:
+def _with_progress(chosen: Sequence[Source]) -> Iterator[Source]:
     console = Console(stderr=True, soft_wrap=True)
     with Progress(
         *Progress.get_default_columns(),
@@ -86,7 +88,7 @@ def _with_progress(chosen: Sequence[File]) -> Iterator[File]:
             progress.advance(task, file.size)
 
 
-def _import(file: File, *, as_json: bool) -> bool:
+def _import(file: Source, *, as_json: bool) -> bool:
     try:
         sessions = _deliver(files.load(file.path))
     except RefusedError as error:

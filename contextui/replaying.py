@@ -87,7 +87,7 @@ def as_text(replay: "Replay", *, with_view: bool) -> str:
 
 
 def _table(found: "Comparison") -> Iterator[str]:
-    assumed = " (assumed; see --window)" * found.window_assumed
+    assumed = " (assumed; see --window)" if found.window_assumed else ""
     yield f"{many(found.messages, 'message')}, {many(found.requests, 'request')}."
     yield f"Window: {found.window:,} tokens{assumed}."
     prices = f"{found.cache_read_price:g}x to read, {found.cache_write_price:g}x to write"

@@ -170,7 +170,7 @@ def load_application() -> Any:
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
     # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     # Sessions are many small objects without cycles, and looking through them pauses a step.
     gc.freeze()
     gc.set_threshold(20_000, 2, 400)

@@ -47,7 +47,7 @@ def list_accounts() -> None:
     """Print the accounts."""
     with _accounts() as accounts:
         for user in accounts.everyone():
-            typer.echo(user.username + " (disabled)" * (not user.is_active))
+            typer.echo(user.username if user.is_active else f"{user.username} (disabled)")
 
 
 @contextmanager

@@ -22,8 +22,9 @@ from hypothesis.stateful import (
 from contextui_client import context
 from contextui_client.connection import Connection, Refused
 from sessions_app.models import Session
-from sessions_app.services import state
+from sessions_app.services import states
 from sessions_app.services.reports import conversation
+from sessions_app.services.step import journal
 from tests.backends import sqlite_only
 from tests.dialects import ALL_DIALECTS, answered, blocks, without_thinking, words
 from tests.harness import INJECTION, OUTPUT, SUMMARY, Agent, Person, ours
@@ -168,7 +169,7 @@ class Promises(RuleBasedStateMachine):
             SEEN["kills"] += 1
             self.wire.server.kill()
             self.wire.server.start()
-        state.forget(Session.objects.get(key=self.agent.key).pk)
+        states.forget(Session.objects.get(key=self.agent.key).pk)
 
     @rule(fault=st.sampled_from(["down", "lose", b"<html>", b"{}", b'{"splices": 3}']))
     def work_during_a_fault(self, fault):
@@ -372,7 +373,9 @@ def test_the_promises_hold(wire, dialect, style):
     search(lambda: Promises(wire, dialect, style), max_examples=settings().max_examples // 4)
 
 
-def test_they_hold_through_every_kind_of_edit(wire, dialect):
+@pytest.mark.parametrize("long", [0, journal.LONG_MESSAGES], ids=["in parts", "at once"])
+def test_they_hold_through_every_kind_of_edit(wire, dialect, long, monkeypatch):
+    monkeypatch.setattr(journal, "LONG_MESSAGES", long)
     SEEN.clear()
     machine = Promises(wire, dialect, "keeps the request")
     machine.start("manual")

@@ -27,9 +27,7 @@ class InProcess:
         response = self.send(method, path, b"" if body is None else json.dumps(body))
         return connection._read(response.status_code, response.content)
 
-    def exchange(self, method, path, body, meanwhile):
-        if meanwhile:
-            meanwhile()
+    def exchange(self, method, path, body):
         if self.fault == "down":
             raise ConnectionRefusedError("refused")
         if isinstance(self.fault, bytes):

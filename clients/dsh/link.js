@@ -3,7 +3,7 @@ import {randomUUID} from 'node:crypto'
 import {setTimeout as sleep} from 'node:timers/promises'
 import {isDeepStrictEqual} from 'node:util'
 import {sessionPath} from './server.js'
-import {StandIns} from './stand-ins.js'
+import {Placeholders} from './placeholders.js'
 
 const POLL_MS = 100
 const LONGEST_WAIT_MS = 300_000
@@ -13,7 +13,7 @@ const PART_CHARS = 16 * 2 ** 20 // within every limit of the server
 export class Link {
   #identity = {format: 'dsh', writer: randomUUID()}
   #revision = null
-  #standIns = new StandIns()
+  #placeholders = new Placeholders()
   #told = {} // the facts that the server has
   #request = [] // the keys of the server's view; null for a message that came from there
   #entries // the list that we last described,
@@ -32,7 +32,7 @@ export class Link {
       await sleep(POLL_MS, null, {signal})
       answer = await this.#sync(entries, incoming, facts, {phase: fields.phase})
     }
-    return this.#standIns.restore(answer.splices)
+    return this.#placeholders.restore(answer.splices)
   }
 
   async #sync(entries, incoming, facts, fields) {
@@ -53,7 +53,7 @@ export class Link {
     const stored = entries.length
     const rest = [...entries.slice(agreed), ...incoming]
     const {pieces, usage} = delta(base, agreed, rest)
-    const messages = this.#standIns.sendable(pieces)
+    const messages = this.#placeholders.sendable(pieces)
     const answer =
       inParts(messages).length > 1
         ? await this.#postInParts([...entries, ...incoming], facts, {...fields, usage})
@@ -75,7 +75,7 @@ export class Link {
   }
 
   async #postInParts(entries, facts, fields) {
-    const [first, ...rest] = inParts(this.#standIns.sendable(entries.map(entry => entry.message)))
+    const [first, ...rest] = inParts(this.#placeholders.sendable(entries.map(entry => entry.message)))
     let answer = await this.#post({...facts, phase: 'sync', messages: first})
     let sent = first.length
     for (const part of rest) {

@@ -25,8 +25,10 @@ def find(rows: Iterable[dict[str, Any]], profile: Path, tools: Collection[str]) 
         source = "\n".join(path.read_text("utf-8", "replace") for path in _files(name, profile))
         names = set(NAMES.findall(source))
         deeds = [f"registers the tool {tool}" for tool in tools if tool in names]
-        deeds += ["registers /ctx"] * ("ctx" in names and "commands" in source)
-        deeds += ["rewrites the history"] * bool(REWRITES_HISTORY.search(source))
+        if "ctx" in names and "commands" in source:
+            deeds.append("registers /ctx")
+        if REWRITES_HISTORY.search(source):
+            deeds.append("rewrites the history")
         if deeds:
             yield f"The plugin {row.get('id', name)} also {' and '.join(deeds)}."
 

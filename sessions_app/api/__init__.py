@@ -23,7 +23,7 @@ from . import (
 from .parsing import BoundedParser
 
 
-class Token(AuthBase):
+class BearerToken(AuthBase):
     """The access middleware has checked the token by now; this puts it in the OpenAPI docs."""
 
     openapi_type = "http"
@@ -34,7 +34,7 @@ class Token(AuthBase):
 
 
 api = NinjaAPI(
-    title="contextui", version="1", urls_namespace="api", auth=Token(), parser=BoundedParser()
+    title="contextui", version="1", urls_namespace="api", auth=BearerToken(), parser=BoundedParser()
 )
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.

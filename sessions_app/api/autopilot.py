@@ -14,33 +14,17 @@ from .common import ACTOR, Body, session_of
 router = Router(tags=["autopilot"])
 
 
-class Run(Body):
+class TriageRun(Body):
     dry_run: bool = True
     ids: Annotated[list[int], Field(fail_fast=True)] | None = Field(
         None, description="Only these findings of a dry run."
     )
 
 
-class ItemOut(Schema):
-    id: int
-    first_position: int
-    last_position: int
-    reason: str
-    action: str
-    tool: str
-    saves: int
-
-
-class TotalOut(Schema):
-    reason: str
-    count: int
-    saves: int
-
-
 class ReportOut(Schema):
     pressure: str
-    items: list[ItemOut]
-    by_reason: list[TotalOut]
+    items: list[triage.Proposal]
+    by_reason: list[triage.Total]
     worthwhile: bool
     queued: int | None = Field(description="A fold id; undoing it undoes the whole run.")
     tokens_before: int
@@ -67,7 +51,7 @@ class ComparisonOut(Schema):
 
 
 @router.post("/sessions/{key}/triage", response=ReportOut)
-def run_triage(request: HttpRequest, key: str, body: Run) -> object:
+def run_triage(request: HttpRequest, key: str, body: TriageRun) -> object:
     session = session_of(request, key)
     if body.dry_run:
         return triage.dry_run(session, only=body.ids)

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.models import Edit
-from sessions_app.services.edits import folds
+from sessions_app.services.edits import audit, folds, lifecycle, undo
 from sessions_app.services.reports import conversation
 
 from .common import ACTOR, Body, Listing, Paging, session_of
@@ -48,22 +48,6 @@ class FoldOut(Schema):
         return edit.items[-1][1]
 
 
-class PreviewOut(Schema):
-    first: int
-    last: int
-    first_position: int
-    last_position: int
-    snapped: bool
-    messages: int
-    kept: list[int]
-    summary: str
-    writer: str
-    tokens_before: int
-    tokens_after: int
-    tokens_freed: int
-    cache_cost: int
-
-
 def group_of(request: HttpRequest, key: str, edit: Edit) -> list[Edit]:
     """It and those made with it, read anew: in an imported session they have landed by now."""
     return list(session_of(request, key).edits.filter(group=edit.group))
@@ -77,7 +61,7 @@ def _widest(request: HttpRequest, key: str, queued: list[Edit]) -> Edit:
 @router.get("/sessions/{key}/folds", response=Listing[FoldOut])
 def list_folds(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
     """The queue and the audit, newest first."""
-    found = folds.audit(session_of(request, key))
+    found = audit.entries(session_of(request, key))
     return {"items": paging.of(found), "count": found.count()}
 
 
@@ -89,7 +73,7 @@ def queue_fold(request: HttpRequest, key: str, body: NewFold) -> object:
     return _widest(request, key, group)
 
 
-@router.post("/sessions/{key}/folds/preview", response=PreviewOut)
+@router.post("/sessions/{key}/folds/preview", response=folds.FoldPreview)
 def preview_fold(request: HttpRequest, key: str, body: NewFold) -> object:
     session = session_of(request, key)
     return folds.preview(session, first=body.first, last=body.last, summary=body.summary or "")
@@ -103,20 +87,22 @@ def compact(request: HttpRequest, key: str) -> object:
 
 @router.get("/sessions/{key}/folds/{int:fold}", response=FoldOut)
 def get_fold(request: HttpRequest, key: str, fold: int) -> object:
-    return folds.get(session_of(request, key), fold)
+    return audit.get(session_of(request, key), fold)
 
 
 @router.get("/sessions/{key}/folds/{int:fold}/originals", response=Messages)
 def list_originals(request: HttpRequest, key: str, fold: int, paging: Query[Paging]) -> object:
-    return conversation.originals(folds.get(session_of(request, key), fold), **paging.dict())
+    return conversation.originals(audit.get(session_of(request, key), fold), **paging.dict())
 
 
 @router.post("/sessions/{key}/folds/{int:fold}/cancel", response=FoldOut)
 def cancel_fold(request: HttpRequest, key: str, fold: int) -> object:
-    return folds.cancel(folds.get(session_of(request, key), fold))
+    lifecycle.cancel(audit.get(session_of(request, key), fold))
+    return get_fold(request, key, fold)
 
 
 @router.post("/sessions/{key}/folds/{int:fold}/undo", response=FoldOut)
 def undo_fold(request: HttpRequest, key: str, fold: int, force: bool = False) -> object:
     """Without `force`, an undo that would pass the model's window is refused."""
-    return folds.undo(folds.get(session_of(request, key), fold), force=force)
+    undo.request(audit.get(session_of(request, key), fold), force=force)
+    return get_fold(request, key, fold)

@@ -15,11 +15,6 @@ router = Router(tags=["import and export"])
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-class SkippedLineOut(Schema):
-    line: int
-    reason: str
-
-
 class ImportedSessionOut(Schema):
     id: str
     format: str = Field(description="The kind of file.")
@@ -29,7 +24,7 @@ class ImportedSessionOut(Schema):
     tool_calls: int
     added: int = Field(description="Messages that no earlier import had brought.")
     skipped: int
-    skipped_lines: list[SkippedLineOut] = Field(description=f"The first {files.LISTED_LINES}.")
+    skipped_lines: list[files.SkippedLine] = Field(description=f"The first {files.LISTED_LINES}.")
 
 
 class FoundFileOut(Schema):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Router, Schema
+from ninja import Router
 from pydantic import RootModel
 
 from sessions_app.services import settings
@@ -19,39 +19,17 @@ class CustomText(Body):
     text: str
 
 
-class LeftOut(Schema):
-    record: int
-    text: str
-    pinned: bool
-    reason: str
-    why: str
-
-
-class InjectionOut(Schema):
-    text: str
-    preview: str
-    blocks: list[str]
-    injected: list[int]
-    left_out: list[LeftOut]
-    custom_cut: int
-    chars: int
-    budget: int
-    tokens: int
-    pending: bool
-    cache_cost: int
-
-
 class SettingsPatch(RootModel[dict[str, Any]]):
     """The settings to change. Null removes an override."""
 
 
-@router.get("/sessions/{key}/injection", response=InjectionOut)
+@router.get("/sessions/{key}/injection", response=injection.InjectionPreview)
 def get_injection(request: HttpRequest, key: str) -> object:
     """The custom text, and the injection exactly as the next request will carry it."""
     return injection.preview(session_of(request, key))
 
 
-@router.put("/sessions/{key}/injection", response=InjectionOut)
+@router.put("/sessions/{key}/injection", response=injection.InjectionPreview)
 def set_custom_text(request: HttpRequest, key: str, body: CustomText) -> object:
     injection.set_text(session_of(request, key), body.text)
     return get_injection(request, key)

@@ -37,14 +37,6 @@ class WindowOut(Schema):
     created: datetime
 
 
-class HandoffPreview(Schema):
-    text: str
-    tokens_before: int
-    tokens_after: int
-    tokens_freed: int
-    cache_cost: int
-
-
 class Search(Schema):
     query: str
     mode: search.Mode = "either"
@@ -119,7 +111,7 @@ def request_window(
     return windows.get(session_of(request, key), requested.pk)
 
 
-@router.get("/sessions/{key}/windows/next", response=HandoffPreview)
+@router.get("/sessions/{key}/windows/next", response=handoffs.HandoffPreview)
 def preview_window(request: HttpRequest, key: str) -> object:
     """What a handoff would be now, without a model."""
     return handoffs.preview(session_of(request, key))

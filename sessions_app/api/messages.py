@@ -1,7 +1,7 @@
 """What can be done with single messages: trim, protect, make a record."""
 
 from django.http import HttpRequest
-from ninja import Field, Router, Schema
+from ninja import Field, Router
 
 from sessions_app.services.edits import protection, trims
 from sessions_app.services.records import records
@@ -20,27 +20,11 @@ class NewTrims(Body):
     keep: int | None = Field(None, ge=0, description="Characters of each that stay.")
 
 
-class TrimmedOut(Schema):
-    id: int
-    position: int
-    tokens_before: int
-    tokens_after: int
-    text: str
-
-
-class TrimPreviewOut(Schema):
-    results: list[TrimmedOut]
-    tokens_before: int
-    tokens_after: int
-    tokens_freed: int
-    cache_cost: int
-
-
 class MessagePatch(Body):
     protected: bool
 
 
-@router.post("/sessions/{key}/trims/preview", response=TrimPreviewOut)
+@router.post("/sessions/{key}/trims/preview", response=trims.TrimPreview)
 def preview_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
     return trims.preview(session_of(request, key), body.ids, keep=body.keep)
 

@@ -14,6 +14,6 @@ class BoundedParser(Parser):
         if limits.too_many_values(request.body):
             raise ValueError(f"it holds more than {limits.MOST_VALUES:,} JSON values")
         try:
-            return limits.shallow(json.loads(request.body))
+            return limits.shallow(json.loads(request.body, object_hook=limits.let_others_run))
         except RecursionError:
             raise ValueError(f"it is nested more than {limits.DEEPEST} levels deep") from None

@@ -16,18 +16,6 @@ router = Router(tags=["records"])
 FILE_BODY = {"requestBody": {"content": {"application/json": {"schema": {}}}, "required": True}}
 
 
-class RangeOut(Schema):
-    first: int
-    last: int
-    first_position: int
-    last_position: int
-
-
-class MisfitOut(Schema):
-    why: str
-    remedy: dict[str, int] = Field(description="Settings under which the pin is injected.")
-
-
 class RecordOut(Schema):
     id: int
     summary: str
@@ -39,8 +27,8 @@ class RecordOut(Schema):
     summarizing: bool
     reason: str
     created: datetime
-    range: RangeOut | None = None
-    misfit: MisfitOut | None = Field(None, description="Set when a new pin will not be injected.")
+    range: records.Range | None = None
+    misfit: pins.Misfit | None = Field(None, description="Set when a new pin will not be injected.")
 
 
 class NewRecord(Body):
@@ -64,17 +52,6 @@ class RecordPatch(TextPatch):
 
 class Removed(Schema):
     folds: list[FoldOut]
-
-
-class CountsOut(Schema):
-    records: int
-    pins: int
-
-
-class ImportedOut(Schema):
-    imported: int
-    skipped: int
-    pinned: int
 
 
 def _described(session: Session, listed: Sequence[Record]) -> list[dict[str, Any]]:
@@ -107,12 +84,12 @@ def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
     return with_pin(session, record, body.pinned)
 
 
-@router.delete("/sessions/{key}/records", response=CountsOut)
+@router.delete("/sessions/{key}/records", response=records.Counts)
 def clear_records(request: HttpRequest, key: str, pins: bool = False) -> object:
     return records.clear(owner(request), session_of(request, key), pins=pins)
 
 
-@router.get("/sessions/{key}/records/counts", response=CountsOut)
+@router.get("/sessions/{key}/records/counts", response=records.Counts)
 def count_records(request: HttpRequest, key: str) -> object:
     return records.counts(owner(request), session_of(request, key))
 
@@ -165,12 +142,12 @@ def restore_record(request: HttpRequest, key: str, record: int) -> object:
     return _described(session, [records.restore(session, record)])[0]
 
 
-@router.get("/records/counts", response=CountsOut)
+@router.get("/records/counts", response=records.Counts)
 def count_all_records(request: HttpRequest) -> object:
     return records.counts(owner(request))
 
 
-@router.delete("/records", response=CountsOut)
+@router.delete("/records", response=records.Counts)
 def clear_all_records(request: HttpRequest, pins: bool = False) -> object:
     return records.clear(owner(request), pins=pins)
 
@@ -182,7 +159,9 @@ def export_records(
     return attachment(record_files.export(session_of(request, key), format))
 
 
-@router.post("/sessions/{key}/records/import", response=ImportedOut, openapi_extra=FILE_BODY)
+@router.post(
+    "/sessions/{key}/records/import", response=record_files.ImportedRecords, openapi_extra=FILE_BODY
+)
 def import_records(request: HttpRequest, key: str) -> object:
     """The body is a JSON export, or the DSH plugin's `context-records.json`."""
     return record_files.import_file(session_of(request, key), request.body)

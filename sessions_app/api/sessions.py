@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
+from sessions_app.engine.planners.autopilot import Due
 from sessions_app.services import sessions
 from sessions_app.services.reports import conversation, header, session_list
 from sessions_app.services.reports.filters import KINDS, Filter
@@ -61,7 +62,7 @@ class MeterOut(Schema):
     summary_tokens: int
     cache_hit_rate: float | None = Field(description="Of all prompt tokens that were reported.")
     autopilot: str
-    due: header.Due | None = Field(description="The autopilot's next edit that depends on size.")
+    due: Due | None = Field(description="The autopilot's next edit that depends on size.")
     connected: bool = Field(description="The harness took a step in the last five minutes.")
 
 

@@ -165,7 +165,24 @@ def limits_for(custom: str, pins: Sequence[Candidate], limits: Limits) -> Limits
     return limits
 
 
-def additions(blocks: Sequence[Block], wanted: Sequence[Line], limits: Limits) -> list[Line]:
+def arrange(
+    wanted: Composition, placed: list[Block], standing: list[Block], *, stale: bool, is_free: bool
+) -> tuple[list[Block], list[Line]]:
+    """The blocks that stay put, and the lines of a new one. A rewrite costs the cache, so it needs
+    a cause: the person acted (`stale`), words were taken back, or an edit has paid (`is_free`)."""
+    lines = [line for block in standing for line in block.lines]
+    rewrite = (
+        stale
+        or standing != placed[: len(standing)]
+        or any(wanted.left_out.get(line.record) is Reason.ABANDONED for line in lines)
+        or (is_free and any(line not in wanted.lines for line in lines))
+    )
+    if (rewrite or not standing) and lines != wanted.lines:
+        return [], wanted.lines
+    return standing, _additions(standing, wanted.lines, wanted.limits)
+
+
+def _additions(blocks: Sequence[Block], wanted: Sequence[Line], limits: Limits) -> list[Line]:
     """The wanted lines that can follow the placed blocks without passing a limit."""
     placed = [line for block in blocks for line in block.lines]
     room = limits.chars - sum(map(len, texts([block.lines for block in blocks])))

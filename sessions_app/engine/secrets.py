@@ -5,6 +5,8 @@ import re
 import re2
 
 REDACTED = "[redacted]"
+# RE2 lets go of the interpreter and takes it straight back. Doing so often starves other threads.
+SHORT = 300
 
 _KEY_START = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----"
 _KEY = _KEY_START + r"[^-]*(?:-(?!----)[^-]*)*(?:-----END[A-Z ]*-----)?"
@@ -34,6 +36,6 @@ _IN_URL = re.compile(r"(://[^\s/:@]{0,64}:)[^\s/@]{1,256}(?=@)")
 def redact(text: str) -> str:
     """Mask what looks like a credential. Do it before clipping, which would hide the shape."""
     kept = rf"\1{REDACTED}"
-    if _SUSPECT.search(text.encode("utf-8", "replace")):
+    if len(text) < SHORT or _SUSPECT.search(text.encode("utf-8", "replace")):
         text = _LABELLED.sub(kept, _TOKENS.sub(REDACTED, text))
     return _IN_URL.sub(kept, _PASSWORD.sub(kept, text))

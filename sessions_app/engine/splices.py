@@ -1,11 +1,11 @@
 """The difference between two lists of nodes, as ranges to replace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, count
 from operator import ne
 from typing import Any, NamedTuple
 
-from .nodes import Node, ids, pack
+from .nodes import Node, ids, pack, unpack
 
 
 class Splice(NamedTuple):
@@ -68,3 +68,12 @@ class Mark:
             same = shared_start(was, now)
             splices = diff(was, now[same:], start=same)
         return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]
+
+
+def replayed(steps: Iterable[list[list[Any]]], before: Iterable[int] = ()) -> list[int]:
+    """The list of ids that these stored splices lead to."""
+    result = list(before)
+    for splices in steps:
+        for start, stop, runs in reversed(splices):
+            result[start:stop] = unpack(runs)
+    return result

@@ -36,7 +36,7 @@ class Placed(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tool:
+class ToolWeight:
     calls: int = 0
     tokens: int = 0  # calls and results; those that share a message share its tokens evenly
 
@@ -47,7 +47,7 @@ class Weights:
     def __init__(self, nodes: list[Node]) -> None:
         self.nodes = nodes
         self.by_kind = no_tokens()
-        self.tools: dict[str, Tool] = defaultdict(Tool)
+        self.tools: dict[str, ToolWeight] = defaultdict(ToolWeight)
         self.heaviest: list[Placed] = []  # a heap
         self.large_results: dict[str, list[Placed]] = defaultdict(list)  # by tool
         self._counted = self._examined = 0

@@ -41,3 +41,8 @@ def too_many_values(data: bytes) -> bool:
 
 def _marks(data: bytes) -> int:
     return sum(map(data.count, (b",", b"[", b"{")))
+
+
+def let_others_run(value: Any) -> Any:
+    """A JSON hook that does nothing. Without one, a long document holds up every other thread."""
+    return value

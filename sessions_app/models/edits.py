@@ -32,9 +32,17 @@ class Edits(models.QuerySet["Edit"]):
         """Those that wait for the harness's word."""
         return self.filter(status=Edit.Status.RUNNING, in_force=True).order_by()
 
+    def standing(self) -> "Edits":
+        """Those that are in force, and will stay so."""
+        return self.filter(in_force=True).exclude(status=Edit.Status.UNDONE)
+
+    def restoring(self) -> "Edits":
+        """Those that are undone, and leave the view at the next request."""
+        return self.filter(status=Edit.Status.UNDONE, in_force=True).order_by()
+
     def due(self) -> "Edits":
         """Those that the next request will land, or take out again."""
-        return self.pending() | self.filter(status=Edit.Status.UNDONE, in_force=True).order_by()
+        return self.pending() | self.restoring()
 
 
 class Edit(models.Model):
@@ -102,6 +110,10 @@ class Edit(models.Model):
 
     def __str__(self) -> str:
         return f"Fold {self.pk}"
+
+    @property
+    def is_handoff(self) -> bool:
+        return hasattr(self, "window")
 
     @property
     def summarizing(self) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 
 from django.db import connection, models
 
+Row = Mapping[str, Any]
+
 
 def _run(statement: str, *values: Any) -> list[Any]:
     with connection.cursor() as cursor:
@@ -23,12 +25,12 @@ def _adapt(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, dict | list) else value
 
 
-def adapted(row: Mapping[str, Any]) -> dict[str, Any]:
+def adapted(row: Row) -> dict[str, Any]:
     """For many rows, so that converting them need not hold the lock that inserting does."""
     return {name: _adapt(value) for name, value in row.items()}
 
 
-def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None:
+def insert(model: type[models.Model], rows: Sequence[Row]) -> None:
     if not rows:
         return
     columns = ", ".join(f'"{name}"' for name in rows[0])
@@ -44,19 +46,19 @@ def defaults(model: type[models.Model]) -> dict[str, Any]:
     )
 
 
-def update(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None:
+def update(model: type[models.Model], rows: Sequence[Row]) -> None:
     """Each row ends with its id."""
     if rows:
         assignments = ", ".join(f'"{name}" = %s' for name in list(rows[0])[:-1])
         _run_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", rows)
 
 
-def _run_many(statement: str, rows: Sequence[Mapping[str, Any]]) -> None:
+def _run_many(statement: str, rows: Sequence[Row]) -> None:
     with connection.cursor() as cursor:
         cursor.executemany(statement, [[_adapt(value) for value in row.values()] for row in rows])
 
 
-def update_session(session_id: int, values: Mapping[str, Any]) -> bool:
+def update_session(session_id: int, values: Row) -> bool:
     """Returns whether the session still exists."""
     assignments = ", ".join(f'"{name}" = %s' for name in values)
     statement = f"UPDATE sessions_app_session SET {assignments} WHERE id = %s RETURNING id"
@@ -83,13 +85,6 @@ def bodies(session_id: int, items: Sequence[int]) -> Iterable[tuple[int, str]]:
     )
 
 
-def last_group(session_id: int) -> int:
-    [(group,)] = _run(
-        'SELECT MAX("group") FROM sessions_app_edit WHERE session_id = %s', session_id
-    )
-    return group or 0
-
-
 def note_text(session_id: int, path: str) -> str:
     statement = "SELECT text FROM sessions_app_note WHERE session_id = %s AND path = %s"
     return next((text for (text,) in _run(statement, session_id, path)), "")
@@ -111,27 +106,3 @@ def texts_like(session_id: int, items: Sequence[int], like: str) -> Iterable[tup
 def any_text_like(session_id: int, like: str) -> bool:
     statement = f"SELECT 1 FROM sessions_app_message WHERE session_id = %s AND text {_like()} %s"
     return bool(_run(f"{statement} ESCAPE '\\' LIMIT 1", session_id, like))
-
-
-def equal_automatic_record(session_id: int, *, summary: str, description: str) -> int | None:
-    rows = _run(
-        "SELECT id FROM sessions_app_record"
-        " WHERE session_id = %s AND turn IS NOT NULL AND summary = %s AND description = %s",
-        session_id,
-        summary,
-        description,
-    )
-    return rows[0][0] if rows else None
-
-
-def cap_records(session_id: int, most: int) -> None:
-    """Delete the oldest records past `most`. These have no pin or job that refers to them."""
-    [(count,)] = _run("SELECT COUNT(*) FROM sessions_app_record WHERE session_id = %s", session_id)
-    if count > most:
-        _run(
-            "DELETE FROM sessions_app_record WHERE id IN (SELECT id FROM sessions_app_record"
-            " WHERE session_id = %s AND NOT chosen AND NOT summarizing"
-            " ORDER BY created, id LIMIT %s)",
-            session_id,
-            count - most,
-        )

@@ -1,15 +1,17 @@
 """Transactions, and what follows from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from django.db import connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Model, QuerySet
 
-from sessions_app.models import Injection, Session
+from sessions_app.models import Injection, Session, sql
 
 from . import live, locks
+
+BATCH_ROWS, BATCH_CHARS = 500, 1_000_000
 
 
 @contextmanager
@@ -17,6 +19,20 @@ def writing() -> Iterator[None]:
     """A transaction that holds the write lock. Every agent waits for it, so keep it short."""
     with locks.before_transaction(), transaction.atomic(), locks.within_transaction():
         yield
+
+
+def insert_ahead(model: type[Model], rows: Iterable[sql.Row]) -> list[sql.Row]:
+    """Insert a long list in short transactions. Returns its last rows, for the caller's own."""
+    batch: list[sql.Row] = []
+    size = 0
+    for row in rows:
+        if len(batch) == BATCH_ROWS or size > BATCH_CHARS:
+            with writing():
+                sql.insert(model, batch)
+            batch, size = [], 0
+        batch.append(row)
+        size += sum(len(value) for value in row.values() if type(value) is str)
+    return batch
 
 
 def announce(owner_id: int, key: str | None = None) -> None:

@@ -14,14 +14,12 @@ from django.utils.translation import gettext as _
 from sessions_app.formats import Json
 from sessions_app.models import Edit, Session
 
-from . import sessions, settings
-from . import state as states
+from . import locks, sessions, settings
 from .errors import ConflictError
-from .protocol import About, Answer, Hook
-from .step import steps
+from .protocol import About
+from .step.driver import Driver
 
-KEY = "contextui-demo"
-HARNESS = "demo script"
+KEY, HARNESS = sessions.DEMO_KEY, sessions.DEMO_HARNESS
 SETTINGS = {
     # Nobody should pay a summary model for a made-up conversation.
     "summarize": False,
@@ -60,18 +58,14 @@ class Progress:
     folded: bool  # a fold has landed at some time
 
 
-def is_demo(session: Session) -> bool:
-    return (session.key, session.harness) == (KEY, HARNESS)
-
-
 def start(owner: User) -> Session:
     """Begin the demo, or begin it again."""
     script = _script()
-    with states.locked(owner.pk, KEY):
+    with locks.session(owner.pk, KEY):
         if earlier := sessions.of_owner(owner).filter(key=KEY).first():
             _require_demo(earlier)
             sessions.delete(earlier)
-        steps.step(owner, KEY, _hook(phase="sync", messages=[], about=script.about))
+        _driver(owner).step([], phase="sync", about=script.about)
         settings.update_session(sessions.get(owner, KEY), SETTINGS)
         for scene in script.scenes[: script.opening]:
             _play(owner, scene)
@@ -81,12 +75,12 @@ def start(owner: User) -> Session:
 def run_step(session: Session) -> None:
     """Play the next step. Past the script's end, only send a request, so that edits still land."""
     _require_demo(session)
-    with states.locked(session.owner_id, KEY):
+    with locks.session(session.owner_id, KEY):
         if scenes := _scenes_left(session):
             _play(session.owner, scenes[0])
         else:
             last = _script().scenes[-1]
-            _request(session.owner, last.history + last.arrivals)
+            _play(session.owner, Scene(last.history + last.arrivals, [], ends_turn=False))
 
 
 def progress(session: Session) -> Progress:
@@ -98,7 +92,7 @@ def progress(session: Session) -> Progress:
 
 
 def _require_demo(session: Session) -> None:
-    if not is_demo(session):
+    if not sessions.is_demo(session):
         raise ConflictError(_("“{id}” is a real session, not the demo.").format(id=session.key))
 
 
@@ -109,32 +103,14 @@ def _scenes_left(session: Session) -> list[Scene]:
 
 
 def _play(owner: User, scene: Scene) -> None:
-    answer = _request(owner, scene.history)
-    if answer.pending:
+    driver = _driver(owner)
+    if driver.step(scene.history).pending:
         raise ConflictError(_("A summary is still being written. Try again in a moment."))
-    _follow_up(owner, answer, scene.history, scene.arrivals, ends_turn=scene.ends_turn)
+    driver.step(scene.arrivals, phase="turn_end" if scene.ends_turn else "sync")
 
 
-def _request(owner: User, history: list[Json]) -> Answer:
-    answer = steps.step(owner, KEY, _hook(messages=history))
-    return _follow_up(owner, answer, history, []) if answer.confirm else answer
-
-
-def _follow_up(
-    owner: User, answer: Answer, history: list[Json], new: list[Json], *, ends_turn: bool = False
-) -> Answer:
-    """A step that builds on an answer, and thereby confirms the edits in it."""
-    hook = _hook(
-        phase="turn_end" if ends_turn else "sync",
-        revision=answer.revision,
-        base="history",
-        messages=[(0, len(history)), *new],
-    )
-    return steps.step(owner, KEY, hook)
-
-
-def _hook(**fields: Any) -> Hook:
-    return Hook(format="openai-chat", writer=HARNESS, **fields)
+def _driver(owner: User) -> Driver:
+    return Driver(owner, KEY, format="openai-chat", writer=HARNESS)
 
 
 @cache

@@ -68,3 +68,9 @@ def is_disk_full(error: BaseException | None) -> bool:
         or getattr(error, "sqlstate", None) == POSTGRESQL_CODE
         or is_disk_full(error.__cause__ or error.__context__)
     )
+
+
+def too_long(text: str, most: int) -> str:
+    """Why this text is refused; empty if it is within the limit."""
+    why = _("At most {most:,} characters; this has {length:,}.")
+    return why.format(most=most, length=len(text)) if len(text) > most else ""

@@ -1,7 +1,7 @@
 """The log on disk: turning messages into rows and nodes, and reading them back."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -38,6 +38,7 @@ class New(NamedTuple):
     node: Node
     message: Json
     content: Content
+    written: bool = False  # by us, so no part of the harness's history
 
 
 def describe(
@@ -45,12 +46,13 @@ def describe(
     message: Json,
     *,
     item: int,
-    fingerprint: int,
+    fingerprint: int | None = None,
     follows: int = 0,
     content: Content | None = None,
 ) -> New:
     form = FORMATS[session.format]
     content = content or read(session, message)
+    fingerprint = form.fingerprint(message) if fingerprint is None else fingerprint
     node = Node(item, content.kind, tokens.of_message(content.parts), fingerprint, follows)
     if calls := content.of("call"):
         node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
@@ -82,12 +84,12 @@ def read(session: Session, message: Json) -> Content:
         return opaque(message, str(error))
 
 
-def store(session: Session, new: Iterable[New], *, written: bool = False) -> None:
-    sql.insert(Message, rows(session, new, written=written))
+def store(session: Session, new: Iterable[New]) -> None:
+    sql.insert(Message, list(rows(session, new)))
 
 
-def rows(session: Session, new: Iterable[New], *, written: bool = False) -> list[dict[str, Any]]:
-    return [
+def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
+    return (
         {
             "session_id": session.pk,
             "item": node.id,
@@ -100,8 +102,8 @@ def rows(session: Session, new: Iterable[New], *, written: bool = False) -> list
             "text": "" if written else content.transcript,
             "body": dump(message),
         }
-        for node, message, content in new
-    ]
+        for node, message, content, written in new
+    )
 
 
 def _shape(node: Node) -> str:
@@ -160,8 +162,9 @@ def containing(session: Session, text: str) -> QuerySet[Message]:
     return messages.filter(text__icontains=as_text(text)) if text else messages
 
 
-def written_elsewhere(session: Session) -> dict[int, Kind]:
-    """Our messages in the owner's other sessions, which a forked history brings along."""
+def written_elsewhere(session: Session, fingerprints: Sequence[int]) -> dict[int, Kind]:
+    """Those of these that we wrote in any of the owner's sessions: a fork brings them along."""
     ours = Message.objects.filter(written=True, kind__in=(Kind.SUMMARY, Kind.INJECTION))
     rows = ours.filter(session__owner_id=session.owner_id).values_list("digest", "kind")
-    return {fingerprint: KINDS[kind] for fingerprint, kind in rows}
+    batches = (fingerprints[at : at + BATCH] for at in range(0, len(fingerprints), BATCH))
+    return {key: KINDS[kind] for batch in batches for key, kind in rows.filter(digest__in=batch)}

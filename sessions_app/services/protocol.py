@@ -69,7 +69,7 @@ class Hook(BaseModel):
     about: About | None = None
 
 
-class Splice(BaseModel):
+class ReadySplice(BaseModel):
     start: int
     stop: int
     messages: list[Json]
@@ -87,7 +87,7 @@ class LentJob(BaseModel):
 class Answer(BaseModel):
     revision: int
     kept: int = Field(0, description="How many of the last answer's splices come before these.")
-    splices: list[Splice] = Field(description="They turn the history into the request.")
+    splices: list[ReadySplice] = Field(description="They turn the history into the request.")
     pending: float = Field(0, description="Seconds that a summary may still take; ask again.")
     confirm: bool = Field(default=False, description="Edits landed; confirm with a sync step.")
     jobs: list[LentJob] = []

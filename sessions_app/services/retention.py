@@ -12,8 +12,7 @@ from django.utils import timezone
 
 from sessions_app.models import Session
 
-from . import families, sessions, settings
-from . import state as states
+from . import families, locks, sessions, settings
 
 EVERY_SECONDS = 3600
 
@@ -40,7 +39,7 @@ def sweep() -> None:
             cutoff = timezone.now() - timedelta(days=days)
             for session in sessions.of_owner(owner).exclude(_in_use(cutoff)):
                 # Asked again under the lock, since its agent may just have come back.
-                with states.locked(owner.pk, session.key):
+                with locks.session(owner.pk, session.key):
                     if _is_abandoned(session, cutoff):
                         sessions.delete(session)
 

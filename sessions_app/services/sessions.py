@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,11 +13,11 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import gist, storable
 from sessions_app.models import Injection, Pin, Record, Session
 
-from . import db, families, log, settings
-from . import state as states
+from . import db, families, locks, log, settings, states
 from .errors import NotFoundError, RefusedError
 
 KEY = re.compile(r"(?!\.{1,2}\Z)[^/\x00-\x1f\x7f]{1,200}")
+DEMO_KEY, DEMO_HARNESS = "contextui-demo", "demo script"
 
 
 def of_owner(owner: User, *, search: str = "") -> QuerySet[Session]:
@@ -41,12 +42,14 @@ def get(owner: User, key: str) -> Session:
     return session
 
 
-def create(owner: User, key: str, *, format: str) -> Session:
+def create(owner: User, key: str, **fields: Any) -> Session:
     if not KEY.fullmatch(key):
         raise RefusedError("A session id has 1 to 200 characters, none of them a slash or control.")
     tool_set = settings.of_owner(owner).tools
-    session = Session.objects.create(owner=owner, key=key, format=format, tool_set=tool_set)
-    Injection.objects.create(session=session)
+    with db.writing():
+        session = Session.objects.create(owner=owner, key=key, tool_set=tool_set, **fields)
+        # An imported view is what the model saw, so no injection is due until the person asks.
+        Injection.objects.create(session=session, stale=not session.imported)
     return session
 
 
@@ -57,7 +60,7 @@ def title_from(new: Iterable[log.New]) -> str:
 
 def delete(session: Session) -> None:
     """Erase the session and its subagents, messages and all. Their pins stay."""
-    with states.locked(session.owner_id, session.key), db.erasing():
+    with locks.session(session.owner_id, session.key), db.erasing():
         for member in [session, *families.subagents(session)]:
             Pin.objects.filter(record__session=member).update(home=str(member))
             member.records.filter(pin=None).delete()
@@ -65,3 +68,25 @@ def delete(session: Session) -> None:
             states.forget(member.pk)
             Session.objects.filter(pk=member.pk).delete()
         db.announce(session.owner_id)
+
+
+def free_key(owner_id: int, name: str) -> str:
+    similar = Session.objects.filter(owner_id=owner_id, key__startswith=name)
+    taken = set(similar.values_list("key", flat=True))
+    keys = (f"{name}-{number}" if number > 1 else name for number in count(1))
+    return next(key for key in keys if key not in taken)
+
+
+def make_way(session: Session) -> None:
+    """Rename an imported session, whose id a harness has resumed. That gets none of its edits."""
+    with db.writing():
+        key = free_key(session.owner_id, f"{session.key}-imported")
+        imported = Session.objects.filter(owner_id=session.owner_id).exclude(origin="")
+        imported.filter(parent=session.key).update(parent=key)
+        imported.filter(pk=session.pk).update(key=key)
+        db.announce(session.owner_id)
+    states.forget(session.pk)
+
+
+def is_demo(session: Session) -> bool:
+    return (session.key, session.harness) == (DEMO_KEY, DEMO_HARNESS)

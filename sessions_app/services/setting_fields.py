@@ -43,7 +43,8 @@ class Policy(BaseModel):
     strategy: Strategy
 
     def __str__(self) -> str:
-        return f"{self.provider}{'/' * bool(self.provider)}{self.model} = {self.strategy}"
+        model = f"{self.provider}/{self.model}" if self.provider else self.model
+        return f"{model} = {self.strategy}"
 
     def covers(self, model: str) -> bool:
         """Most harnesses name no provider, so there the model alone decides."""
@@ -74,12 +75,12 @@ def _words(value: Any) -> Any:
 Words = Annotated[tuple[Text, ...], Field(max_length=200), BeforeValidator(_words)]
 
 
-class Group(BaseModel):
+class Topic(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     title: ClassVar[str]
 
 
-class Injecting(Group):
+class Injecting(Topic):
     title = _("Injection")
 
     enabled: bool = _option(
@@ -119,7 +120,7 @@ class Injecting(Group):
     )
 
 
-class Summarizing(Group):
+class Summarizing(Topic):
     title = _("Summaries")
 
     max_summary_chars: int = _number(
@@ -169,7 +170,7 @@ class Summarizing(Group):
     )
 
 
-class Windowing(Group):
+class Windowing(Topic):
     title = _("Windows and handoffs")
 
     autopilot: Literal["manual", "guard", "saver", "sliding"] = _option(
@@ -248,7 +249,7 @@ class Windowing(Group):
     )
 
 
-class Sliding(Group):
+class Sliding(Topic):
     title = _("Sliding window")
 
     target_active_tokens: int = _number(
@@ -279,7 +280,7 @@ class Sliding(Group):
     )
 
 
-class Searching(Group):
+class Searching(Topic):
     title = _("Notes and search")
 
     search_default_limit: int = _number(
@@ -307,7 +308,7 @@ class Searching(Group):
     )
 
 
-class Triaging(Group):
+class Triaging(Topic):
     title = _("Triage")
 
     triage_enabled: bool = _option(
@@ -415,7 +416,7 @@ class Triaging(Group):
         )
 
 
-class Saving(Group):
+class Saving(Topic):
     title = _("Saver")
 
     saver_keep_steps: int = _number(
@@ -445,7 +446,7 @@ class Saving(Group):
         return Prices(read, self.cache_write_price or usual.write)
 
 
-class Keeping(Group):
+class Keeping(Topic):
     title = _("Retention")
 
     retention_days: int | None = _number(
@@ -457,7 +458,7 @@ class Keeping(Group):
     )
 
 
-GROUPS: tuple[type[Group], ...] = (
+TOPICS: tuple[type[Topic], ...] = (
     Injecting,
     Summarizing,
     Windowing,
@@ -479,12 +480,14 @@ class Settings(Keeping, Searching, Sliding, Saving, Triaging, Windowing, Summari
             chars_per_record=self.max_chars_per_record,
         )
 
-    def window(self, session: Session) -> int | None:
+    def window_size(self, session: Session) -> int | None:
         return self.context_window or session.window
 
     def limit(self, session: Session) -> int | None:
         return tokens.limit(
-            setting=self.context_limit, window=self.window(session), compacts_at=session.compacts_at
+            setting=self.context_limit,
+            window=self.window_size(session),
+            compacts_at=session.compacts_at,
         )
 
     def hands_off(self, model: str) -> bool:

@@ -7,8 +7,7 @@ from sessions_app.engine.nodes import Node
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import clip
 from sessions_app.models import Session
-from sessions_app.services import log, settings
-from sessions_app.services import state as states
+from sessions_app.services import log, settings, states
 from sessions_app.services.edits import windows
 from sessions_app.services.errors import RefusedError
 from sessions_app.services.memory import search

@@ -1,5 +1,5 @@
 from sessions_app.models import Session, Window
-from sessions_app.services import state as states
+from sessions_app.services import states
 from sessions_app.services.edits import windows
 
 from .base import Tool, as_json

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from sessions_app.models import Edit, Session
-from sessions_app.services.edits import audit, folds
+from sessions_app.services.edits import audit, folds, lifecycle, undo
 from sessions_app.services.errors import OverflowWarningError, RefusedError
 from sessions_app.services.reports import conversation
 
@@ -73,9 +73,9 @@ def queue(request: HttpRequest, session: Session) -> HttpResponse:
 
 @view("GET")
 def detail(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
-    edit = folds.get(session, edit_id)
+    edit = audit.get(session, edit_id)
     # A handoff holds more than its summary.
-    sent = edit.window.text if hasattr(edit, "window") else ""
+    sent = edit.window.text if edit.is_handoff else ""
     return render_fold(request, edit, summary=sent or edit.summary)
 
 
@@ -89,13 +89,13 @@ def render_fold(
 
 @view("GET")
 def card(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
-    context = {"session": session, "edit": folds.get(session, edit_id), "opened": True}
+    context = {"session": session, "edit": audit.get(session, edit_id), "opened": True}
     return render(request, "folds/_card.html", context)
 
 
 @view("GET")
 def group(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
-    edit, offset = folds.get(session, edit_id), number(request.GET, "offset", 0)
+    edit, offset = audit.get(session, edit_id), number(request.GET, "offset", 0)
     members = audit.members(edit, offset=offset, limit=MEMBERS_AT_ONCE + 1)
     stop = offset + MEMBERS_AT_ONCE if len(members) > MEMBERS_AT_ONCE else None
     context = {"session": session, "edit": edit, "members": members[:MEMBERS_AT_ONCE], "stop": stop}
@@ -104,7 +104,7 @@ def group(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
 
 @view("GET")
 def originals(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
-    context = _originals(folds.get(session, edit_id), number(request.GET, "offset", 0))
+    context = _originals(audit.get(session, edit_id), number(request.GET, "offset", 0))
     return render(request, "folds/_originals.html", context)
 
 
@@ -116,14 +116,14 @@ def _originals(edit: Edit, offset: int) -> Context:
 
 @view("POST")
 def cancel(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
-    folds.cancel(folds.get(session, edit_id))
+    lifecycle.cancel(audit.get(session, edit_id))
     return changed(_("Fold cancelled."))
 
 
 @view("POST")
-def undo(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
+def undo_fold(request: HttpRequest, session: Session, edit_id: int) -> HttpResponse:
     try:
-        folds.undo(folds.get(session, edit_id), force=flag(request.POST, "force"))
+        undo.request(audit.get(session, edit_id), force=flag(request.POST, "force"))
     except OverflowWarningError as warning:
         return render(request, "folds/_overflow.html", {"warning": str(warning)})
     return changed(

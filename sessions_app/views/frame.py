@@ -34,6 +34,6 @@ def render_tab(request: HttpRequest, session: Session, tab: str, context: Contex
         "tab": tab,
         "meter": header.of(session),
         "record_count": session.records.count(),
-        "demo": demo.progress(session) if demo.is_demo(session) else None,
+        "demo": demo.progress(session) if sessions.is_demo(session) else None,
     }
     return render_page(request, f"{tab}/tab.html", frame | context)

@@ -46,7 +46,7 @@ class RowLine:
 
 def purpose(row: Row) -> str:
     """What a message of ours is for, where its kind does not say."""
-    if row.fold and hasattr(row.fold, "window"):
+    if row.fold and row.fold.is_handoff:
         return "checkpoint" if row.fold.source == Edit.Source.SLIDING else "handoff"
     if row.kind is Kind.INJECTION:
         return next((name for name, header in ASIDES.items() if row.text.startswith(header)), "")

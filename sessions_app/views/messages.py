@@ -22,8 +22,8 @@ from . import lines, pins, rendering
 from .folds import render_fold
 from .http import ACTOR, Context, changed, flag, number, rejected, view
 
-# Browsers stall on laying out megabytes, so long text comes in pieces: a small one first.
-FIRST_PIECE, LATER_PIECE = 20_000, 400_000
+# Browsers stall on laying out megabytes, so long text comes in chunks: a small one first.
+FIRST_CHUNK, LATER_CHUNK = 20_000, 400_000
 MOST_PARTNERS = 10
 LANGUAGE_OF_ARGUMENT = {"command": "bash", "cmd": "bash"}
 FILE_ARGUMENTS = ("content", "old_string", "new_string", "old_str", "new_str", "file_text")
@@ -36,7 +36,7 @@ def message(request: HttpRequest, session: Session) -> HttpResponse:
         return render_fold(request, row.fold, summary=row.text, row=row)
     if form == "json":
         text = storable(json.dumps(row.message, indent=2, ensure_ascii=False))
-        shown = {"json": rendering.code(text[:FIRST_PIECE], "json"), "cut": text[FIRST_PIECE:]}
+        shown = {"json": rendering.code(text[:FIRST_CHUNK], "json"), "cut": text[FIRST_CHUNK:]}
     else:
         form = "text" if form == "text" else ""
         shown = _in_full(session, row, rendered=not form) | _partners(
@@ -63,9 +63,9 @@ def parts(request: HttpRequest, session: Session, item: int) -> HttpResponse:
 
 
 def _in_full(session: Session, row: Row, *, rendered: bool) -> Context:
-    pieces = [_part(row, index, row.calls, rendered=rendered) for index in range(len(row.parts))]
+    chunks = [_part(row, index, row.calls, rendered=rendered) for index in range(len(row.parts))]
     pictures = list(rendering.pictures(row.message)) if row.content.of("image") else []
-    return {"session": session, "row": row, "pieces": pieces, "pictures": pictures}
+    return {"session": session, "row": row, "chunks": chunks, "pictures": pictures}
 
 
 def _partners(session: Session, row: Row, *, rendered: bool) -> Context:
@@ -82,16 +82,16 @@ def _partners(session: Session, row: Row, *, rendered: bool) -> Context:
 
 def _part(row: Row, index: int, calls: dict[str, Part], *, rendered: bool) -> Context:
     part = row.parts[index]
-    piece: Context = _piece(row, index, 0, FIRST_PIECE) | {"part": part}
-    if not rendered or piece["left"]:
-        return piece
+    chunk: Context = _chunk(row, index, 0, FIRST_CHUNK) | {"part": part}
+    if not rendered or chunk["left"]:
+        return chunk
     if part.type in ("text", "reasoning"):
-        return piece | {"prose": rendering.markdown(piece["text"])}
+        return chunk | {"prose": rendering.markdown(chunk["text"])}
     if part.type == "result" and part.call_id in calls and not part.failed:
-        return piece | {"text": rendering.code(piece["text"], _language(calls[part.call_id]))}
+        return chunk | {"text": rendering.code(chunk["text"], _language(calls[part.call_id]))}
     languages = LANGUAGE_OF_ARGUMENT | dict.fromkeys(FILE_ARGUMENTS, _language(part))
     named = lines.arguments(part).items()
-    return piece | {"arguments": [(k, rendering.code(v, languages.get(k, ""))) for k, v in named]}
+    return chunk | {"arguments": [(k, rendering.code(v, languages.get(k, ""))) for k, v in named]}
 
 
 def _language(call: Part) -> str:
@@ -106,11 +106,11 @@ def more_text(request: HttpRequest, session: Session, item: int, index: int) -> 
     row = conversation.message(session, item)
     if index >= len(row.parts):
         raise NotFoundError(_("This message has no such part."))
-    piece = _piece(row, index, number(request.GET, "offset"), LATER_PIECE)
-    return render(request, "conversation/_piece.html", {"session": session, "piece": piece})
+    chunk = _chunk(row, index, number(request.GET, "offset"), LATER_CHUNK)
+    return render(request, "conversation/_chunk.html", {"session": session, "chunk": chunk})
 
 
-def _piece(row: Row, index: int, offset: int, length: int) -> Context:
+def _chunk(row: Row, index: int, offset: int, length: int) -> Context:
     text, stop = row.parts[index].text, offset + length
     place = {"item": row.id, "index": index, "stop": stop, "left": max(len(text) - stop, 0)}
     return place | {"text": storable(text[offset:stop])}

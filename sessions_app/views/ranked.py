@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sessions_app.engine.injection import Reason
 from sessions_app.models import Record
-from sessions_app.services.memory.injection import LeftOut, Preview
+from sessions_app.services.memory.injection import InjectionPreview, LeftOut
 from sessions_app.services.records.records import Range
 
 # These reasons hold for everything further down too; the others concern one record.
@@ -13,7 +13,7 @@ STOPPING = (Reason.OFF, Reason.RECORD_COUNT, Reason.PIN_COUNT, Reason.BUDGET)
 
 
 @dataclass
-class Entry:
+class Ranked:
     record: Record
     place: int
     injected: bool = False
@@ -27,19 +27,19 @@ class Entry:
 
 
 def entries(
-    shown: Sequence[Record], order: Collection[int], preview: Preview | None = None
-) -> list[Entry]:
+    shown: Sequence[Record], order: Collection[int], preview: InjectionPreview | None = None
+) -> list[Ranked]:
     """`order` is the whole list's ids, so that a filtered record keeps its number."""
     places = {record_id: place for place, record_id in enumerate(order, 1)}
     injected = set(preview.injected if preview else ())
     left_out = {item.record: item for item in (preview.left_out if preview else ())}
     return [
-        Entry(record, places.get(record.pk, 0), record.pk in injected, left_out.get(record.pk))
+        Ranked(record, places.get(record.pk, 0), record.pk in injected, left_out.get(record.pk))
         for record in shown
     ]
 
 
-def draw_line(listed: Sequence[Entry]) -> bool:
+def draw_line(listed: Sequence[Ranked]) -> bool:
     """Put the line above the first record that is stopped. Returns whether there is one."""
     first = next((entry for entry in listed if entry.stopped and not entry.record.pinned), None)
     if first:

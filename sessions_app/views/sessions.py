@@ -60,7 +60,8 @@ def _column(name: str, sort: str) -> Context:
     """A click sorts by it, and a second click the other way."""
     state = {name: "ascending", f"-{name}": "descending"}.get(sort, "")
     descends = state == "ascending" or (not state and name in LARGEST_FIRST)
-    return {"name": name, "label": COLUMNS[name], "state": state, "sort": "-" * descends + name}
+    onward = f"-{name}" if descends else name
+    return {"name": name, "label": COLUMNS[name], "state": state, "sort": onward}
 
 
 @view("GET")

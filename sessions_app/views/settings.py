@@ -13,14 +13,14 @@ from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
 from sessions_app.services.setting_fields import (
     GLOBAL_ONLY,
-    GROUPS,
-    Group,
+    TOPICS,
     Injecting,
     Saving,
     Searching,
     Settings,
     Sliding,
     Summarizing,
+    Topic,
     Triaging,
     Windowing,
 )
@@ -28,8 +28,8 @@ from sessions_app.services.setting_fields import (
 from .frame import render_page
 from .http import changed, flag, owner, rejected, saved, view
 
-# The groups that each of a session's tabs shows. The settings page shows them all.
-TABS: dict[str, tuple[type[Group], ...]] = {
+# The topics that each of a session's tabs shows. The settings page shows them all.
+TABS: dict[str, tuple[type[Topic], ...]] = {
     "autopilot": (Saving, Triaging),
     "injection": (Injecting, Summarizing),
     "memory": (Windowing, Sliding, Searching),
@@ -66,7 +66,7 @@ class SettingsForm:
 
     def __init__(self, user: User, session: Session | None, tab: str = "") -> None:
         self.tab = tab if tab in TABS else ""
-        self.groups = TABS.get(tab, GROUPS)
+        self.topics = TABS.get(tab, TOPICS)
         self.inherited = _as_text(settings.of_owner(user) if session else Settings())
         values = _as_text(settings.of_session(session) if session else settings.of_owner(user))
         hidden = GLOBAL_ONLY if session else ()
@@ -91,11 +91,11 @@ class SettingsForm:
         """The first is open, and the rest start folded away."""
         return [
             Fieldset(
-                group.__name__.lower(),
-                _(group.title),
-                [self._field(name) for name in group.model_fields if name in self.current],
+                topic.__name__.lower(),
+                _(topic.title),
+                [self._field(name) for name in topic.model_fields if name in self.current],
             )
-            for group in self.groups
+            for topic in self.topics
         ]
 
     def _field(self, name: str) -> Field:

@@ -17,12 +17,12 @@ FIRST_SHOWN, GROWTH = 20, 4
 
 
 @dataclass(frozen=True)
-class Reason:
+class FindingGroup:
     """Its largest findings are listed, and the rest share one tick box."""
 
     total: triage.Total
-    listed: list[triage.Item]
-    rest: list[triage.Item]
+    listed: list[triage.Proposal]
+    rest: list[triage.Proposal]
     rest_ticked: bool
 
     @property
@@ -36,9 +36,11 @@ class Reason:
 
 def _reason(
     report: triage.Report, total: triage.Total, shown: int, ticked: Collection[int]
-) -> Reason:
+) -> FindingGroup:
     items = sorted((i for i in report.items if i.reason == total.reason), key=lambda i: -i.saves)
-    return Reason(total, items[:shown], items[shown:], all(i.id in ticked for i in items[shown:]))
+    return FindingGroup(
+        total, items[:shown], items[shown:], all(i.id in ticked for i in items[shown:])
+    )
 
 
 def _ticked(request: HttpRequest) -> set[int]:

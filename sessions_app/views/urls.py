@@ -75,7 +75,7 @@ fold_patterns = [
     path("<int:edit_id>/group/", folds.group, name="fold-group"),
     path("<int:edit_id>/originals/", folds.originals, name="fold-originals"),
     path("<int:edit_id>/cancel/", folds.cancel, name="cancel-fold"),
-    path("<int:edit_id>/undo/", folds.undo, name="undo-fold"),
+    path("<int:edit_id>/undo/", folds.undo_fold, name="undo-fold"),
 ]
 
 autopilot_patterns = [

@@ -2,8 +2,9 @@
 
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 from tests.benchmarks import common
 from tests.benchmarks.common import p99, row, timed
@@ -44,6 +45,26 @@ def beside(server, name, work):
     row(f"a step during {name}", f"p99 {p99(times):.0f} ms, worst {max(times):.0f} ms")
 
 
+def first_syncs(server):
+    """The last has so large a window, and so short messages, that triage trims 13,000 of them."""
+    history = common.history_of(30_000)
+    short = [m | {"content": m["content"][-160:]} if m["content"] else m for m in history]
+    cases = [(mode, history, 200_000) for mode in ("guard", "saver", "sliding")]
+    for number, (mode, messages, window) in enumerate([*cases, ("guard", short, 1_300_000)]):
+        server.api("PATCH", "/settings", {"autopilot": mode})
+        # In a process of its own, or the agent that is timed would wait for this one's interpreter.
+        with ProcessPoolExecutor(1) as pool:
+            where = SimpleNamespace(url=server.url, token=server.token)
+            pool.submit(time.sleep, 0).result()
+            work = pool.submit(sync, where, f"long{number}", messages, window).result
+            beside(server, f"a first sync of 30,000 under {mode} in {window:,}", work)
+        assert server.api("GET", f"/sessions/long{number}/folds?limit=0")["count"]
+
+
+def sync(server, key, history, window):
+    common.agent_of(server, key, history, window=window).step()
+
+
 def memory(server):
     history = common.history_of(100)
     for number in range(SESSIONS):
@@ -65,6 +86,8 @@ def main():
         beside(server, "searches", lambda: [call(server, "GET", search) for _ in range(20)])
     with common.running() as server:
         memory(server)
+    with common.running() as server:
+        first_syncs(server)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def known_for(later):
 
 
 def test_a_key_that_is_renamed_in_place_is_noticed():
-    mirror, history = known_for(500)
+    mirror, history = known_for(2500)
     history[0]["text"] = history[0].pop("content")
     assert mirror.compare(history).appended is None
 
@@ -60,7 +60,7 @@ def test_an_edit_in_place_is_noticed_however_long_the_message_has_been_known(cha
     assert mirror.compare(history).appended is None
 
 
-def test_an_edit_deep_in_a_long_history_is_found_before_the_request_goes_out(agent, person, wire):
+def test_an_edit_deep_in_a_long_history_is_found_before_the_request_goes_out(agent, person):
     for number in range(600):
         agent.history += CHAT.user(f"Request {number}") + CHAT.answer(OUTPUT[:200])
     agent.ask("Last")
@@ -68,9 +68,14 @@ def test_an_edit_deep_in_a_long_history_is_found_before_the_request_goes_out(age
     agent.step()
     agent.history[5]["content"] = "Edited"
     agent.work()
-    assert wire.sent[-1]["amends"]
     assert (agent.summaries, person.rows[5]["text"]) == ([], "Edited")
-    assert [step["sent"] for step in person.items("/steps")[-2:]] == [False, True]
+
+
+def test_a_hook_can_take_back_a_request_that_it_never_sent(person, wire):
+    hook = {"format": "openai-chat", "writer": "w"}
+    person("POST", "/step", hook | {"messages": CHAT.user("Wrong")})
+    person("POST", "/step", hook | {"messages": CHAT.user("Right"), "amends": True})
+    assert [step["sent"] for step in person.items("/steps")] == [False, True]
 
 
 def test_sdk_objects_pass_through_and_equal_their_saved_form(agent, person):

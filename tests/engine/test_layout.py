@@ -26,7 +26,7 @@ class Scene:
 
     def node(self, kind, **fields):
         item = next(self.ids)
-        self.log[item] = Node(item, kind, tokens=item, digest=-item * 2**50, **fields)
+        self.log[item] = Node(item, kind, tokens=item, fingerprint=-item * 2**50, **fields)
         return self.log[item]
 
     def item(self, kind, calls):

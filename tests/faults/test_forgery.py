@@ -4,8 +4,7 @@ import pytest
 
 from sessions_app.engine.summaries import prompts
 from sessions_app.models import Session
-from sessions_app.services import log
-from sessions_app.services import state as states
+from sessions_app.services import log, states
 from tests.dialects import ANTHROPIC, words
 from tests.harness import OUTPUT, Agent
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from contextui_client import connection, stand_ins
+from contextui_client import connection, placeholders
 from sessions_app.formats import limits
 from tests.dialects import ANTHROPIC, CHAT, answered
 from tests.harness import OUTPUT, Agent, Person
@@ -54,9 +54,9 @@ def test_each_limit_is_named_and_holds_under_a_memory_cap(server, limit):
 @pytest.fixture
 def small_limits(monkeypatch, settings):
     settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 20_000
-    for module in (connection, stand_ins):
+    for module in (connection, placeholders):
         monkeypatch.setattr(module, "LARGEST_BODY", 16_000)
-    monkeypatch.setattr(stand_ins, "PART_BYTES", 5000)
+    monkeypatch.setattr(placeholders, "PART_BYTES", 5000)
 
 
 def test_a_history_larger_than_a_body_goes_in_parts(agent, person, dialect, small_limits):

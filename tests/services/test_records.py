@@ -2,7 +2,7 @@ import pytest
 
 from contextui_client.connection import Refused
 from sessions_app.models import Session
-from sessions_app.services import state
+from sessions_app.services import states
 from tests.dialects import CHAT
 from tests.harness import Agent, Person
 
@@ -67,7 +67,7 @@ def test_delete_and_fold_is_still_queued_after_a_restart(agent, person):
     agent.turn("One")
     agent.ask("Two")
     [fold] = person("DELETE", f"/records/{person.records[0]['id']}?fold=true")["folds"]
-    state.forget(Session.objects.get().pk)
+    states.forget(Session.objects.get().pk)
     assert (person.records, person.status(fold)) == ([], "queued")
     agent.step()
     assert (len(agent.summaries), agent.injection) == (1, "")

@@ -1,6 +1,8 @@
 import copy
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from contextui_client.connection import Refused
 from sessions_app.models import Message, Session
@@ -272,3 +274,17 @@ def test_switching_management_off_keeps_folds_and_holds_the_rest(agent, person):
     person.set(enabled=True)
     agent.step()
     assert (person.status(held), len(person.records)) == ("done", 2)
+
+
+def test_a_new_session_looks_up_only_the_messages_that_it_brings(agent, person):
+    agent.turn("First")
+    agent.ask("Second")
+    person.fold(2, 5, "Done before.")
+    fork = Agent("fork")
+    fork.history = agent.step()
+    with CaptureQueriesContext(connection) as queries:
+        fork.step()
+    asked = [query["sql"] for query in queries if '"written" AND' in query["sql"]]
+    assert asked
+    assert all('"digest" IN' in statement for statement in asked)
+    assert Person(person.call, "fork").rows[1]["kind"] == "summary"

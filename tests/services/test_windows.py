@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from sessions_app.models import Session
-from sessions_app.services import state
+from sessions_app.services import states
 from tests.dialects import CHAT, without_thinking
 from tests.harness import OUTPUT, Agent, Person, ours
 
@@ -131,7 +131,7 @@ def test_each_notice_comes_once_in_a_window_also_across_restarts(agent, person):
     seen = []
     while number(person) == 1:
         seen = ours(agent.request, NOTICE)
-        state.forget(Session.objects.get().pk)
+        states.forget(Session.objects.get().pk)
         agent.work()
     assert [text.split("Window 1 is ")[1][:6] for text in seen] == [
         "25% us",

@@ -6,7 +6,7 @@ from collections import OrderedDict
 import pytest
 from hypothesis import settings
 
-from sessions_app.services import state
+from sessions_app.services import states
 from tests.dialects import DIALECTS
 from tests.harness import Agent
 from tests.test_promises import STYLES, Promises, search
@@ -18,15 +18,15 @@ def workers(wire, monkeypatch):
     caches, choose, send = [OrderedDict() for _ in range(3)], random.Random(1).choice, wire.send
 
     def balanced(*request):
-        monkeypatch.setattr(state, "_cache", choose(caches))
+        monkeypatch.setattr(states, "_cache", choose(caches))
         return send(*request)
 
     return lambda: monkeypatch.setattr(wire, "send", balanced)
 
 
 def calls_of(name, monkeypatch):
-    calls, real = [], getattr(state, name)
-    monkeypatch.setattr(state, name, lambda *given: calls.append(given) or real(*given))
+    calls, real = [], getattr(states, name)
+    monkeypatch.setattr(states, name, lambda *given: calls.append(given) or real(*given))
     return calls
 
 

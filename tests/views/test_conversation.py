@@ -55,17 +55,17 @@ def test_bad_position_is_named(dashboard, worked, typed):
     assert "“at” must be a whole number." in response.text
 
 
-def test_huge_message_is_readable_whole_in_pieces(dashboard, agent):
+def test_huge_message_is_readable_whole_in_chunks(dashboard, agent):
     output = "".join(f"line {number}\n" for number in range(100_000))
     agent.ask("Dump it")
     agent.work(output)
-    pieces = [dashboard.get("message/", id=4).context["pieces"][0]]
-    while pieces[-1]["left"]:
-        pieces.append(
-            dashboard.get("message/4/parts/0/", offset=pieces[-1]["stop"]).context["piece"]
+    chunks = [dashboard.get("message/", id=4).context["chunks"][0]]
+    while chunks[-1]["left"]:
+        chunks.append(
+            dashboard.get("message/4/parts/0/", offset=chunks[-1]["stop"]).context["chunk"]
         )
-    assert len(pieces) > 2
-    assert "".join(piece["text"] for piece in pieces) == output
+    assert len(chunks) > 2
+    assert "".join(chunk["text"] for chunk in chunks) == output
 
 
 def test_call_shows_its_reasoning_and_arguments(dashboard, agent):

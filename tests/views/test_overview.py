@@ -2,7 +2,7 @@ import pytest
 
 from contextui_client.connection import Refused
 from sessions_app.formats import usage
-from sessions_app.services import state as states
+from sessions_app.services import states
 from sessions_app.services.reports import requests
 from tests.dialects import DIALECTS
 from tests.harness import OUTPUT, Agent
@@ -106,7 +106,7 @@ def test_what_broke_the_cache_is_named(dashboard, worked, person):
 
 
 def test_a_thinned_chart_keeps_its_peak_and_marks(dashboard, worked, person, monkeypatch):
-    monkeypatch.setattr(requests, "STRETCHES", 1)
+    monkeypatch.setattr(requests, "MOST_POINTS", 1)
     person("POST", "/windows")
     worked.ask("On")
     chart = dashboard.get("overview/chart.json").json()

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from ssl import SSLEOFError, SSLZeroReturnError
@@ -10,8 +9,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_dir
-
-Task = Callable[[], object] | None
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # The first sync of a long history is given more time than a step.
@@ -80,16 +77,15 @@ class Connection:
             self._http.close()
         self._http = None
 
-    def call(self, method: str, path: str, body: object = None, meanwhile: Task = None) -> Any:
-        """`meanwhile` runs while the server works."""
+    def call(self, method: str, path: str, body: object = None) -> Any:
         kept = self._http is not None
         try:
-            return self._exchange(method, path, body, meanwhile)
+            return self._exchange(method, path, body)
         except (ConnectionError, SSLEOFError, SSLZeroReturnError):
             if not kept:
                 raise
         # The idle connection was closed, or the server restarted, perhaps on another port.
-        return self._exchange(method, path, body, meanwhile)
+        return self._exchange(method, path, body)
 
     def _open(self) -> HTTPConnection:
         url, token = locate(self.url, self.token)
@@ -101,15 +97,13 @@ class Connection:
         http.connect()
         return http
 
-    def _exchange(self, method: str, path: str, body: object, meanwhile: Task) -> Any:
+    def _exchange(self, method: str, path: str, body: object) -> Any:
         try:
             http = self._http = self._http or self._open()
             data = encode(body)
             if http.sock:
                 http.sock.settimeout(self.timeout + len(data) / BYTES_PER_SECOND)
             http.request(method, self._root + path, data, self._headers)
-            if meanwhile:
-                meanwhile()
             response = http.getresponse()
             content = response.read()
         except BaseException:

@@ -5,14 +5,13 @@ import uuid
 from operator import index
 from typing import Any
 
-from .connection import Connection, Refused, Task, Unsendable
+from .connection import Connection, Refused, Unsendable
 from .jobs import Lender
-from .mirror import Delta, Mirror, Splice, freeze, proofread
+from .mirror import Delta, Mirror, Splice, freeze
 from .outage import logger
-from .stand_ins import StandIns, in_parts
+from .placeholders import Placeholders, in_parts
 
 FACTS = ("about", "system", "tools")
-LONG = 1000
 POLL_SECONDS = 0.05
 LONGEST_WAIT = 300
 UNREADABLE = (400, 413, 422)
@@ -27,8 +26,7 @@ class Link:
         self._identity = {"format": format, "writer": uuid.uuid4().hex}
         self._revision: int | None = None
         self._told: dict[str, Any] = {}  # the facts that the server already has
-        self._only_grew = True
-        self._stand_ins = StandIns()
+        self._placeholders = Placeholders()
         self._warned = False
         self.unconfirmed = False
 
@@ -65,51 +63,34 @@ class Link:
         if self._revision is not None:
             changed = {name: fact for name, fact in facts.items() if self._told.get(name) != fact}
             try:
-                return self._update(messages, {**changed, **news, "phase": phase})
+                return self._send(
+                    self.mirror.compare(messages), {**changed, **news, "phase": phase}
+                )
             except Refused as refusal:
                 if refusal.code != "resync":
                     raise
-        proofread(messages)
         everything = {**self._told, **facts, **news, "phase": phase}
         return self._send(Delta(None, messages), everything)
 
-    def _update(self, messages: list[Any], fields: dict[str, Any]) -> float:
-        """Comparing a long history takes as long as the server's work, so do both at once."""
-        presumed = self._only_grew and len(messages) > LONG and self.mirror.presume(messages)
-        if presumed:
-
-            def check() -> None:
-                self._only_grew = self.mirror.holds(presumed, messages)
-
-            pending = self._send(presumed, fields, meanwhile=check)
-            if self._only_grew:
-                return pending
-            fields = {"phase": fields["phase"], "amends": True}
-        delta = self.mirror.compare(messages)
-        self._only_grew = delta.appended is not None
-        return self._send(delta, fields)
-
-    def _send(self, delta: Delta, fields: dict[str, Any], meanwhile: Task = None) -> float:
+    def _send(self, delta: Delta, fields: dict[str, Any]) -> float:
         try:
-            answer = self._post(delta, fields, meanwhile)
+            answer = self._post(delta, fields)
         except (Unsendable, Refused) as error:
             if isinstance(error, Refused) and error.status not in UNREADABLE:
                 raise
-            if meanwhile:
-                meanwhile()
             answer = self._post_with_care(delta, fields)
         last = self.mirror.splices if delta.base == "history" else []
         revision, kept, splices, pending = _understand(answer, delta, last)
-        restore = self._stand_ins.restore
+        restore = self._placeholders.restore
         self.mirror.accept(delta, kept, [Splice(a, b, restore(m)) for a, b, m in splices])
         self._revision, self.unconfirmed = revision, bool(answer.get("confirm"))
         self._told |= {name: freeze(fields[name]) for name in FACTS if name in fields}
         return pending
 
-    def _post(self, delta: Delta, fields: dict[str, Any], meanwhile: Task = None) -> Any:
+    def _post(self, delta: Delta, fields: dict[str, Any]) -> Any:
         body = {**self._identity, "revision": self._revision, "base": delta.base, **fields}
         body["messages"] = [[p.start, p.stop] if type(p) is range else p for p in delta.pieces]
-        answer = self._connection.call("POST", self._path, body, meanwhile)
+        answer = self._connection.call("POST", self._path, body)
         if self._lender:
             for offer in answer["jobs"]:
                 self._lender.start(offer)
@@ -119,9 +100,9 @@ class Link:
         return answer
 
     def _post_with_care(self, delta: Delta, fields: dict[str, Any]) -> Any:
-        """With stand-ins for what cannot travel, and in parts if it is too much for one step."""
-        sendable = self._stand_ins.message
-        fields = {name: self._stand_ins.value(value) for name, value in fields.items()}
+        """With placeholders for what cannot travel, and in parts if it is too much for one step."""
+        sendable = self._placeholders.message
+        fields = {name: self._placeholders.value(value) for name, value in fields.items()}
         pieces = [piece if type(piece) is range else sendable(piece) for piece in delta.pieces]
         parts = list(in_parts([piece for piece in pieces if type(piece) is not range]))
         if len(parts) == 1:
@@ -131,7 +112,7 @@ class Link:
         return self._post_in_parts(parts, fields)
 
     def _post_in_parts(self, parts: list[list[Any]], fields: dict[str, Any]) -> Any:
-        opening = {name: fields[name] for name in (*FACTS, "amends") if name in fields}
+        opening = {name: fields[name] for name in FACTS if name in fields}
         closing = {name: value for name, value in fields.items() if name not in opening}
         first, *rest = parts
         answer, sent = self._post(Delta(None, first), opening | {"phase": "sync"}), len(first)

@@ -5,8 +5,6 @@ from itertools import chain, compress, count, islice
 from operator import ne
 from typing import Any, NamedTuple
 
-from .witness import Witness
-
 LOOKAHEAD = 32
 
 
@@ -26,19 +24,6 @@ class Delta(NamedTuple):
 
 class Sealed(dict[str, Any]):
     """A message that nobody will edit. It needs no copy, so it is compared by identity."""
-
-
-class Draft(list[Any]):
-    """A history that is right unless old messages have been edited in place. Checking that is
-    slow, so it can wait until the step is on its way."""
-
-    def proofread(self) -> bool:
-        """Returns whether it was right. If not, it is now."""
-        raise NotImplementedError
-
-
-def proofread(messages: list[Any]) -> bool:
-    return not isinstance(messages, Draft) or messages.proofread()
 
 
 def freeze(value: Any) -> Any:
@@ -73,7 +58,6 @@ class Mirror:
         self.history: list[Any] = []  # as the harness last gave it
         self.request: list[Any] = []  # the same, with the splices applied
         self.splices: list[Splice] = []
-        self._witness = Witness()
         self._lent: list[Splice] = []  # the copies that the harness gets, and may write on
 
     @property
@@ -82,23 +66,12 @@ class Mirror:
         returned = {"request": self.request} if self.splices else {}
         return returned | {"history": self.history}
 
-    def presume(self, messages: list[Any]) -> Delta | None:
-        """The delta if the history has only grown, going by the two ends of each base."""
+    def compare(self, messages: list[Any]) -> Delta:
         for name, base in self.bases.items():
             size = len(base)
-            if messages[size - 1 : size] == base[-1:] and messages[: min(size, 1)] == base[:1]:
+            # The last message first, which rules out the wrong base at once.
+            if messages[size - 1 : size] == base[-1:] and messages[:size] == base:
                 return Delta(name, [range(size), *messages[size:]], messages[size:])
-        return None
-
-    def holds(self, presumed: Delta, messages: list[Any]) -> bool:
-        base = self.bases[presumed.base or ""]
-        return proofread(messages) and self._witness.starts_with(messages, base)
-
-    def compare(self, messages: list[Any]) -> Delta:
-        proofread(messages)
-        presumed = self.presume(messages)
-        if presumed and self.holds(presumed, messages):
-            return presumed
         deltas = [Delta(name, list(_pieces(messages, base))) for name, base in self.bases.items()]
         return min(deltas, key=_cost)
 

@@ -139,7 +139,8 @@ def _said(speech: Speech, detail: Detail, *, concludes: bool) -> Iterator[str]:
             images = " (with an image)" if speech.entry.content.of("image") else ""
             yield f"{Speaker.USER.at(node.item)}{images}: {_quote(speech.masked, detail)}"
         case Kind.CONTEXT if detail.calls:
-            yield f"{Speaker.HARNESS.at(node.item)}: {clip(speech.line, min(detail.conclusion, 400))}"
+            length = min(detail.conclusion, 400)
+            yield f"{Speaker.HARNESS.at(node.item)}: {clip(speech.line, length)}"
         case Kind.SUMMARY:
             yield _quote(marks.without_heading(speech.masked), detail)
         case Kind.ASSISTANT if length := detail.conclusion if concludes else detail.remark:

@@ -7,33 +7,33 @@ from sessions_app.engine import calls
 from sessions_app.engine.parts import Kind
 
 from ..base import Json, as_blocks, block_type
-from .exchanges import NO_RESULT, Call, Exchange, Said, exchanges, stray_text
+from .passages import NO_RESULT, Call, Passage, Said, passages, stray_text
 
 
 def openai_chat(view: Sequence[Said], *, native: bool) -> Json:
     write = _chat_native if native else _chat_converted
-    return {"messages": [message for exchange in exchanges(view) for message in write(exchange)]}
+    return {"messages": [message for passage in passages(view) for message in write(passage)]}
 
 
-def _chat_native(exchange: Exchange) -> Iterator[Json]:
-    yield from (said.message for said in exchange.reply + exchange.answers)
-    yield from (_tool(call.part.call_id, NO_RESULT) for call in exchange.unanswered)
-    for said in exchange.rest:
+def _chat_native(passage: Passage) -> Iterator[Json]:
+    yield from (said.message for said in passage.reply + passage.answers)
+    yield from (_tool(call.part.call_id, NO_RESULT) for call in passage.unanswered)
+    for said in passage.rest:
         known = said.content.role in ("system", "developer", "user")
         yield from [said.message] if known else _chat_text(said, stray_text(said))
 
 
-def _chat_converted(exchange: Exchange) -> Iterator[Json]:
+def _chat_converted(passage: Passage) -> Iterator[Json]:
     made = [
-        {"id": call.id, "type": "function", "function": _function(call)} for call in exchange.calls
+        {"id": call.id, "type": "function", "function": _function(call)} for call in passage.calls
     ]
-    if made or exchange.text:
-        reply = {"role": "assistant", "content": exchange.text or None}
+    if made or passage.text:
+        reply = {"role": "assistant", "content": passage.text or None}
         yield reply | ({"tool_calls": made} if made else {})
-    yield from (_tool(call.id, call.output) for call in exchange.calls)
-    for said in exchange.answers:
+    yield from (_tool(call.id, call.output) for call in passage.calls)
+    for said in passage.answers:
         yield from _chat_text(said, said.text)
-    for said in exchange.rest:
+    for said in passage.rest:
         yield from _chat_text(said, stray_text(said))
 
 
@@ -61,31 +61,31 @@ def anthropic(view: Sequence[Said], *, native: bool) -> Json:
     ]
     write = _anthropic_native if native else _anthropic_converted
     messages: list[Json] = []
-    for exchange in exchanges([said for at, said in enumerate(view) if at not in apart]):
-        for message in write(exchange):
+    for passage in passages([said for at, said in enumerate(view) if at not in apart]):
+        for message in write(passage):
             _join(messages, message)
     system = "\n\n".join(view[at].text for at in apart)
     return ({"system": system} if system else {}) | {"messages": messages}
 
 
-def _anthropic_native(exchange: Exchange) -> Iterator[Json]:
-    yield from (said.message for said in exchange.reply)
-    yield from (_result(call, call.part.call_id) for call in exchange.unanswered)
-    yield from (said.message for said in exchange.answers)
-    for said in exchange.rest:
+def _anthropic_native(passage: Passage) -> Iterator[Json]:
+    yield from (said.message for said in passage.reply)
+    yield from (_result(call, call.part.call_id) for call in passage.unanswered)
+    yield from (said.message for said in passage.answers)
+    for said in passage.rest:
         stray = said.content.of("result")
         yield _anthropic_text(said, stray_text(said)) if stray else said.message
 
 
-def _anthropic_converted(exchange: Exchange) -> Iterator[Json]:
+def _anthropic_converted(passage: Passage) -> Iterator[Json]:
     made = [
         {"type": "tool_use", "id": call.id, "name": call.part.name, "input": _input(call)}
-        for call in exchange.calls
+        for call in passage.calls
     ]
-    yield {"role": "assistant", "content": [*as_blocks(exchange.text or None), *made]}
-    yield from (_result(call, call.id) for call in exchange.calls)
-    yield from (_anthropic_text(said, said.text) for said in exchange.answers)
-    yield from (_anthropic_text(said, stray_text(said)) for said in exchange.rest)
+    yield {"role": "assistant", "content": [*as_blocks(passage.text or None), *made]}
+    yield from (_result(call, call.id) for call in passage.calls)
+    yield from (_anthropic_text(said, said.text) for said in passage.answers)
+    yield from (_anthropic_text(said, stray_text(said)) for said in passage.rest)
 
 
 def _input(call: Call) -> Json:

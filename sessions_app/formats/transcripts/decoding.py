@@ -10,16 +10,15 @@ from typing import Any
 
 import zstandard
 
-from ..limits import too_many_values
+from ..limits import let_others_run, too_many_values
 from .transcript import Flaw, JsonLine, NoTranscriptError, Skipped
 
 LARGEST_FILE = 256 * 2**20
 MOST_LINES = 5_000_000
 GZIP_HEADER = b"\x1f\x8b"
 CLOSING = {b"{": b"}", b"[": b"]"}
-# NaN is not JSON, and no browser or provider would take it back. The hook that does nothing
-# lets other threads run, where one long document would otherwise hold up every agent.
-_parse = json.JSONDecoder(parse_constant=lambda _: None, object_hook=lambda value: value).decode
+# NaN is not JSON, and no browser or provider would take it back.
+_parse = json.JSONDecoder(parse_constant=lambda _: None, object_hook=let_others_run).decode
 
 
 def may_be_transcript(start: bytes) -> bool:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from django.db.models import Count, Max, Min, Q, QuerySet
+from django.utils.translation import gettext as _
 
 from sessions_app.models import Edit, Session
 
-from . import folds
+from ..errors import NotFoundError
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def newest(session: Session, limit: int) -> list[Group]:
 
 
 def _light(session: Session) -> QuerySet[Edit]:
-    return folds.audit(session).defer("summary", "body", "window__text", "window__facts")
+    return entries(session).defer("summary", "body", "window__text", "window__facts")
 
 
 def _sources(session: Session, *, since: int) -> dict[int, list[tuple[str, int]]]:
@@ -72,3 +73,15 @@ def _sources(session: Session, *, since: int) -> dict[int, list[tuple[str, int]]
 def members(edit: Edit, *, offset: int, limit: int) -> list[Edit]:
     together = _light(edit.session).filter(group=edit.group).order_by("id")
     return list(together[offset : offset + limit])
+
+
+def entries(session: Session) -> QuerySet[Edit]:
+    """Every edit, newest first."""
+    return session.edits.select_related("window").order_by("-id")
+
+
+def get(session: Session, edit_id: int) -> Edit:
+    edit = session.edits.filter(pk=edit_id).first()
+    if edit is None:
+        raise NotFoundError(_("This session has no fold {id}.").format(id=edit_id))
+    return edit

@@ -1,22 +1,26 @@
-"""Edits in the making. Every planner's result reaches the queue through here."""
+"""Edits before they are queued, and what they would do."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from django.db.models import QuerySet
 
 from sessions_app.engine import marks, tokens
-from sessions_app.engine.cost import rebilled
-from sessions_app.engine.nodes import Entry, Node, items_of, pack, total_tokens
+from sessions_app.engine.nodes import Entry, Node, items_of, total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.formats import FORMATS, Json
-from sessions_app.models import Edit, Session, sql
+from sessions_app.models import Job, Writer
 
 from .. import log
 from ..state import State
 
 COVERED_ELSEWHERE = "(Covered by the neighbouring summary.)"
+
+
+@dataclass(frozen=True)
+class Effect:
+    tokens_before: int
+    tokens_after: int
+    tokens_freed: int
+    cache_cost: int  # cached tokens that will be billed once more
 
 
 @dataclass
@@ -30,6 +34,8 @@ class Draft:
     message: Json | None = None
     message_tokens: int = 0
     source: str = ""  # where the edits of one group differ in it
+    writer: str = Writer.EXTRACT
+    jobs: Sequence[Job] = ()  # the model calls that may improve its summary
 
     @property
     def weight(self) -> int:
@@ -59,57 +65,24 @@ def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Draft
     or none to drop its reasoning."""
     form = FORMATS[state.session.format]
     positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
-    pieces = []
+    drafts = []
     for node, body in zip(planned, log.bodies(state.session, list(planned)), strict=True):
         texts = planned[node]
         message = form.shorten(body, texts) if texts else form.without_reasoning(body) or body
         span, shorter = range(positions[node], positions[node] + 1), form.read(message)
-        piece = Draft(span, node.items, [Entry(node, form.read(body))])
-        piece.summary, piece.message = shorter.text, message
-        piece.message_tokens = tokens.of_message(shorter.parts)
-        pieces.append(piece)
-    return [piece for piece in pieces if piece.saves]
+        draft = Draft(span, node.items, [Entry(node, form.read(body))])
+        draft.summary, draft.message = shorter.text, message
+        draft.message_tokens = tokens.of_message(shorter.parts)
+        drafts.append(draft)
+    return [draft for draft in drafts if draft.saves]
 
 
-def effect(state: State, pieces: Sequence[Draft]) -> dict[str, int]:
-    """The tokens that these would free, and the cached tokens that would be billed once more."""
-    drafts = [
-        Node(
-            state.log.last_id + n,
-            Kind.RESULT if p.message else Kind.SUMMARY,
-            p.size,
-            n,
-            covers=p.items,
-        )
-        for n, p in enumerate(pieces, 1)
+def effect(state: State, drafts: Sequence[Draft]) -> Effect:
+    """What these would do to the next request."""
+    nodes = [
+        Node(item, Kind.RESULT if d.message else Kind.SUMMARY, d.size, item, covers=d.items)
+        for item, d in enumerate(drafts, state.log.last_id + 1)
     ]
-    view, meter = state.render(state.edits + drafts), state.meter
-    return {
-        "tokens_before": state.tokens,
-        "tokens_after": meter.correct(view.tokens),
-        "tokens_freed": state.tokens - meter.correct(view.tokens),
-        "cache_cost": round(meter.scale * rebilled(state.sent, view.nodes)),
-    }
-
-
-def next_group(session: Session) -> int:
-    return sql.last_group(session.pk) + 1
-
-
-def queue(state: State, pieces: Sequence[Draft], **details: str) -> QuerySet[Edit]:
-    """Queue these as one group. The caller holds a transaction."""
-    session, group = state.session, next_group(state.session)
-    shared = sql.defaults(Edit) | {"session_id": session.pk, "group": group} | details
-    sql.insert(Edit, [shared | _columns(piece) for piece in pieces])
-    return session.edits.filter(group=group)
-
-
-def _columns(piece: Draft) -> dict[str, Any]:
-    return {
-        "action": Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
-        "items": pack(piece.items),
-        "first_position": piece.span[0] + 1,
-        "last_position": piece.span[-1] + 1,
-        "summary": piece.summary,
-        "body": log.dump(piece.message) if piece.message else "",
-    } | ({"source": piece.source} if piece.source else {})
+    view = state.render(state.edits + nodes)
+    after = state.meter.correct(view.tokens)
+    return Effect(state.tokens, after, state.tokens - after, state.cache_cost(view.nodes))

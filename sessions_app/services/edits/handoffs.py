@@ -1,26 +1,26 @@
 """Planning and writing a handoff. Every trigger comes this way."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import marks, tokens
-from sessions_app.engine.nodes import Entry, total_tokens
+from sessions_app.engine.nodes import Entry, ids, total_tokens
 from sessions_app.engine.parts import Kind, Part
 from sessions_app.engine.planners import folding, windowing
+from sessions_app.engine.planners.autopilot import Terms
 from sessions_app.engine.summaries import extract, handoff, prompts
 from sessions_app.engine.summaries.handoff import Facts, Handoff, Quote
 from sessions_app.engine.summaries.sections import Section
-from sessions_app.models import Edit, Job, Session, Window, Writer
+from sessions_app.models import Edit, Job, Session, Window
 
-from .. import log
-from .. import state as states
+from .. import db, log, states
 from ..errors import RefusedError
 from ..memory import notes, toolsets
 from ..state import State
-from . import drafts, protection, summaries, windows
-from .drafts import Draft
+from . import drafts, lifecycle, protection, summaries, windows
+from .drafts import Draft, Effect
 from .reasons import NOTHING_TO_HAND_OVER
 
 # However large the setting, a handoff leaves the new window most of its room.
@@ -29,37 +29,21 @@ LARGEST_SHARE = 0.2
 SEARCHED_WINDOWS = 5
 
 
-@dataclass(frozen=True)
-class Terms:
-    """How much of the view stays, and how the rest is handed over. Sizes are estimates."""
-
-    keep: int = 0
-    least_nodes: int = 1
-    least_gain: int = 0
-    most_tokens: int | None = None
-    generated: bool = True
-    spared: Collection[int] = ()
-
-
 @dataclass
-class Plan:
-    pieces: list[Draft]
-    carrier: Draft  # the piece whose summary is the handoff
+class HandoffPlan:
+    drafts: list[Draft]
+    carrier: Draft  # the draft whose summary is the handoff
     window: Window
     handoff: Handoff
 
 
 @dataclass(frozen=True)
-class Preview:
+class HandoffPreview(Effect):
     text: str
-    tokens_before: int
-    tokens_after: int
-    tokens_freed: int
-    cache_cost: int
 
 
-def plan(state: State, window: Window, terms: Terms) -> Plan | None:
-    """None if there is too little to hand over."""
+def plan(state: State, window: Window, terms: Terms) -> HandoffPlan | None:
+    """The drafts of a handoff, and its text. None if there is too little to hand over."""
     nodes = state.view.nodes
     wanted = range(windowing.cut(nodes, keep=terms.keep, least_nodes=terms.least_nodes))
     spans = folding.around_protected(nodes, wanted, spared=terms.spared)
@@ -67,10 +51,10 @@ def plan(state: State, window: Window, terms: Terms) -> Plan | None:
     if total_tokens(n for n in unfolded if n.kind is not Kind.INJECTION) <= terms.least_gain:
         return None
     found = [drafts.fold(state, span) for span in spans]
-    carrier = max(found, key=lambda piece: piece.weight)
-    for piece in found:
-        piece.summary = drafts.COVERED_ELSEWHERE
-    carrier.summary = _chronicle(state, [entry for piece in found for entry in piece.entries])
+    carrier = max(found, key=lambda draft: draft.weight)
+    for draft in found:
+        draft.summary = drafts.COVERED_ELSEWHERE
+    carrier.summary = _chronicle(state, [entry for draft in found for entry in draft.entries])
     window.facts = _facts(state).sections()
     window.first_item = state.log.last_id + 1
     limit = state.settings.limit(state.session)
@@ -79,17 +63,17 @@ def plan(state: State, window: Window, terms: Terms) -> Plan | None:
     written = write(state, window, carrier.summary)
     if not replace(carrier, summary=written.text).saves:
         return None
-    return Plan([p for p in found if p.saves or p is carrier], carrier, window, written)
+    return HandoffPlan([p for p in found if p.saves or p is carrier], carrier, window, written)
 
 
-def preview(session: Session) -> Preview:
+def preview(session: Session) -> HandoffPreview:
     """What a handoff would be if it were asked for now, without a model."""
     state = states.snapshot(session)
     found = plan(state, Window(session=session), Terms(spared=protection.protected(session)))
     if found is None:
         raise RefusedError(_(NOTHING_TO_HAND_OVER))
     found.carrier.summary = found.handoff.text
-    return Preview(found.handoff.text, **drafts.effect(state, found.pieces))
+    return HandoffPreview(text=found.handoff.text, **vars(drafts.effect(state, found.drafts)))
 
 
 def for_new_chat(state: State) -> str:
@@ -102,28 +86,45 @@ def for_new_chat(state: State) -> str:
     return handoff.write(opening, facts.sections(), summary, most_chars=most, most_tokens=most).text
 
 
-def queue(state: State, found: Plan, terms: Terms) -> None:
-    window = found.window
-    source = (
-        Edit.Source.SLIDING if window.trigger == Window.Trigger.SLIDING else Edit.Source.HANDOFF
-    )
-    details = {"source": source, "actor": window.trigger, "writer": Writer.EXTRACT}
-    window.edit = drafts.queue(state, found.pieces, **details)[found.pieces.index(found.carrier)]
-    window.save()
+def queue(state: State, window: Window, terms: Terms) -> bool:
+    """Queue the handoff that opens this window, unless there is too little to hand over."""
+    if (found := plan(state, window, terms)) is None:
+        return False
     if terms.generated and summaries.has_model(state):
-        summaries.ask_for_edit(state, window.edit, [_job(state, found)])
+        found.carrier.jobs = [_job(state, found)]
+    _submit(state, window, found.drafts, carrier=found.drafts.index(found.carrier))
+    return True
 
 
-def _job(state: State, found: Plan) -> Job:
+def refuse(state: State, window: Window) -> None:
+    """Say in the audit that a window which was asked for cannot open."""
+    whole = Draft(range(len(state.view.nodes) or 1), ids(state.branch) or [0], [])
+    with db.writing():
+        lifecycle.fail(_submit(state, window, [whole], carrier=0), NOTHING_TO_HAND_OVER)
+
+
+def _submit(state: State, window: Window, group: list[Draft], *, carrier: int) -> QuerySet[Edit]:
+    slides = window.trigger == Window.Trigger.SLIDING
+    source = Edit.Source.SLIDING if slides else Edit.Source.HANDOFF
+    with db.writing():
+        edits = lifecycle.submit(
+            state.session, group, actor=window.trigger, source=source, in_step=True
+        )
+        window.edit = edits[carrier]
+        window.save()
+    return edits
+
+
+def _job(state: State, found: HandoffPlan) -> Job:
     settings = state.settings
     limit = settings.limit(state.session) or settings.handoff_input_chars
-    entries = [entry for piece in found.pieces for entry in piece.entries]
+    entries = [entry for draft in found.drafts for entry in draft.entries]
     request = log.entries(state.session, state.agenda.requests[-1:])
     prompt = prompts.for_handoff(
         entries + request, max_chars=min(settings.handoff_input_chars, limit * 2)
     )
     most = min(settings.emergency_max_tokens, max(found.window.most_tokens, 1000))
-    return Job(system=prompts.HANDOFF, prompt=prompt, max_tokens=most)
+    return summaries.job_for(state, system=prompts.HANDOFF, prompt=prompt, max_tokens=most)
 
 
 def write(state: State, window: Window, summary: str) -> Handoff:
@@ -142,7 +143,8 @@ def finish(state: State, edit: Edit) -> str:
     """The text of an edit that carries a handoff, now that its summary is settled."""
     window = edit.window
     window.text, window.whole, window.receipt = write(state, window, edit.summary)
-    window.save()
+    with db.writing():
+        window.save()
     return window.text
 
 

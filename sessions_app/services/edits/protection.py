@@ -1,4 +1,4 @@
-"""The messages that the autopilot leaves alone, unless the request would overflow."""
+"""Protecting messages, and finding those that the autopilot must spare."""
 
 from django.utils.translation import gettext as _
 
@@ -6,8 +6,7 @@ from sessions_app.engine.nodes import unpack
 from sessions_app.engine.parts import Kind
 from sessions_app.models import Edit, Session
 
-from .. import db
-from .. import state as states
+from .. import db, states
 from ..errors import RefusedError
 
 

@@ -1,6 +1,6 @@
 """The saver autopilot. It looks only at the steps since its last batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from sessions_app.engine import rounds
@@ -10,22 +10,23 @@ from sessions_app.engine.planners import saver, triage
 from sessions_app.engine.planners.saver import Unit
 from sessions_app.engine.rounds import Round
 from sessions_app.engine.summaries import digest
-from sessions_app.models import Edit, Writer
+from sessions_app.models import Edit
 
 from .. import log
 from ..state import State
-from . import drafts, protection
+from . import drafts, lifecycle, protection
 
 # What stands further back than this is not checked for repeats.
 LOOKBACK_TOKENS = 60_000
 PASSED_AT_ONCE = 20
 
 
-def queue_batch(state: State) -> bool:
-    """Returns whether it queued digests."""
+def queue_batch(state: State, pause: Callable[[Sequence[Node]], None]) -> bool:
+    """Queue digests of the old steps, if that pays by now. Returns whether it did."""
     view, settings = state.view.nodes, state.settings
     start = _frontier(view, state.session.digested)
     nodes, young = view[start:], settings.saver_keep_steps
+    pause(nodes)
     units = saver.units(nodes)
     if not _worth_it(state, units, young):
         # Or a chat without tools would be scanned from its start at every step.
@@ -47,7 +48,7 @@ def queue_batch(state: State) -> bool:
 def _move_on(state: State, seen: Sequence[Node]) -> None:
     items = (node.last_item for node in seen if node.kind is not Kind.INJECTION)
     state.session.digested = max(items, default=state.session.digested)
-    state.uses.clear()
+    state.saver.uses.clear()
 
 
 def _frontier(view: Sequence[Node], digested: int) -> int:
@@ -68,10 +69,10 @@ def _worth_it(state: State, units: Sequence[Unit], young: int) -> bool:
 def _in_play(state: State, nodes: Sequence[Node], units: Sequence[Unit]) -> int:
     recent = [unit for unit in units if unit.age < saver.LONGEST_PLAY]
     calling = [(unit.age, nodes[at]) for unit in recent for at in unit.span if nodes[at].calls]
-    unread = [node for _, node in calling if node not in state.uses]
+    unread = [node for _, node in calling if node not in state.saver.uses]
     for entry in log.entries(state.session, unread):
-        state.uses[entry.node] = saver.use_of(entry.content.of("call"))
-    uses = [(age, state.uses[node]) for age, node in calling]
+        state.saver.uses[entry.node] = saver.use_of(entry.content.of("call"))
+    uses = [(age, state.saver.uses[node]) for age, node in calling]
     return saver.in_play(uses, fresh=state.settings.saver_keep_read_steps)
 
 
@@ -87,22 +88,25 @@ def _queue(state: State, steps: Sequence[Round], chosen: set[int], *, before: li
     runs, planned = list(saver.runs(steps, chosen)), []
     for run, text in zip(runs, digest.of_runs(runs, shown), strict=True):
         entries = [entry for step in run for entry in step.entries]
-        piece = drafts.of_entries(range(run[0].span.start, run[-1].span.stop), entries)
-        piece.summary = text
-        planned += [piece] * piece.saves
+        draft = drafts.of_entries(range(run[0].span.start, run[-1].span.stop), entries)
+        draft.summary = text
+        if draft.saves:
+            planned.append(draft)
     if planned:
-        drafts.queue(state, planned, source=Edit.Source.SAVER, actor="saver", writer=Writer.EXTRACT)
+        lifecycle.submit(
+            state.session, planned, source=Edit.Source.SAVER, actor="saver", in_step=True
+        )
     return bool(planned)
 
 
 def _shown(state: State, before: list[Node]) -> digest.Shown:
     """From batch to batch the view's start only grows, so only its new part is read."""
-    known, shown = state.shown or ([], digest.Shown())
-    if before[: len(known)] != known:
-        known, shown = [], digest.Shown()
-    entries = log.entries(state.session, _lookback(before[len(known) :]))
-    state.shown = before, shown.beside(entry.content.text for entry in entries)
-    return state.shown[1]
+    kept = state.saver
+    if before[: len(kept.start)] != kept.start:
+        kept.start, kept.shown = [], digest.Shown()
+    entries = log.entries(state.session, _lookback(before[len(kept.start) :]))
+    kept.start, kept.shown = before, kept.shown.beside(entry.content.text for entry in entries)
+    return kept.shown
 
 
 def _lookback(nodes: Sequence[Node]) -> list[Node]:
@@ -110,5 +114,6 @@ def _lookback(nodes: Sequence[Node]) -> list[Node]:
     for node in reversed(nodes):
         if (room := room - node.tokens) < 0:
             break
-        found += [node] * (node.kind is not Kind.INJECTION)
+        if node.kind is not Kind.INJECTION:
+            found.append(node)
     return found

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings as deployment
-from django.db import transaction
 from django.db.models import F, QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 
 from sessions_app.engine import marks, tokens
@@ -16,16 +14,14 @@ from sessions_app.engine.text import gist, quotable
 from sessions_app.formats import usage
 from sessions_app.models import Edit, Job, Record, Session, Writer
 
-from .. import db, settings
-from .. import state as states
+from .. import db, locks, settings, states
 from ..errors import NotFoundError
 from ..protocol import JobResult, LentJob
 from ..state import State
+from . import lifecycle
 from .reasons import EMPTY, FAILED, TIMED_OUT, TOO_LONG
 
-FOLD_TOKENS_PER_CHUNK = 2000
-
-jobs_added = Signal()
+CHUNK_TOKENS = 2000  # that a model may write for one chunk of a range
 
 
 def timed_out(seconds: float) -> str:
@@ -43,22 +39,18 @@ def has_model(state: State) -> bool:
     return writer(state) != Writer.EXTRACT
 
 
+def job_for(state: State, *, system: str, prompt: str, max_tokens: int) -> Job:
+    """One call to this session's summary model. It is not saved yet."""
+    job = Job(session=state.session, system=system, prompt=prompt, max_tokens=max_tokens)
+    job.lent, job.model = writer(state) == Writer.LENT, state.settings.summarization_model
+    job.timeout_ms = state.settings.summarize_timeout_ms
+    return job
+
+
 def fold_jobs(state: State, entries: Sequence[Entry]) -> list[Job]:
     size = state.settings.summarize_chunk_chars
     chunks = prompts.for_fold(entries, chunk_chars=size) if has_model(state) else []
-    return [Job(system=prompts.FOLD, prompt=c, max_tokens=FOLD_TOKENS_PER_CHUNK) for c in chunks]
-
-
-def ask_for_edit(state: State, edit: Edit, jobs: Sequence[Job]) -> None:
-    if not jobs:
-        return
-    for job in jobs:
-        job.edit = edit
-        _add(state, job)
-    # A lent job starts when the hook takes it, and the hook may never come back.
-    if not jobs[0].lent:
-        edit.status = Edit.Status.RUNNING
-        edit.save(update_fields=["status"])
+    return [job_for(state, system=prompts.FOLD, prompt=c, max_tokens=CHUNK_TOKENS) for c in chunks]
 
 
 def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> None:
@@ -66,19 +58,13 @@ def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> No
         return
     limits = state.settings
     prompt = prompts.for_record(entries, max_chars=limits.summarize_max_input_chars)
-    record.jobs.all().delete()
     most = limits.summarize_max_output_tokens
-    _add(state, Job(record=record, system=prompts.RECORD, prompt=prompt, max_tokens=most))
-    record.summarizing = True
-    record.save(update_fields=["summarizing"])
-
-
-def _add(state: State, job: Job) -> None:
-    job.session, job.lent = state.session, writer(state) == Writer.LENT
-    job.timeout_ms = state.settings.summarize_timeout_ms
-    job.model = state.settings.summarization_model
-    job.save()
-    transaction.on_commit(lambda: jobs_added.send(Job))
+    job = job_for(state, system=prompts.RECORD, prompt=prompt, max_tokens=most)
+    job.record, record.summarizing = record, True
+    with db.writing():
+        record.jobs.all().delete()
+        job.save()
+        record.save(update_fields=["summarizing"])
 
 
 def take(jobs: QuerySet[Job]) -> list[Job]:
@@ -88,8 +74,8 @@ def take(jobs: QuerySet[Job]) -> list[Job]:
         for job in taken:
             job.expires = timezone.now() + timedelta(milliseconds=job.timeout_ms)
             job.save(update_fields=["expires"])
-        if started := [job.edit_id for job in taken if job.lent and job.edit_id]:
-            Edit.objects.filter(pk__in=started).update(status=Edit.Status.RUNNING)
+            if job.lent:
+                lifecycle.start_summary(job)
     return taken
 
 
@@ -130,11 +116,11 @@ def finish(job: Job, result: JobResult) -> None:
 
 def expire(job: Job) -> None:
     reason = timed_out(job.timeout_ms / 1000)
-    with db.writing():
+    with locks.session(job.session.owner_id, job.session.key), db.writing():
         if not Job.objects.filter(pk=job.pk, answer="").exists():
             return
         if job.edit:
-            give_up_on_fold(job.edit, reason)
+            lifecycle.end_summary(job.edit, reason=reason)
         else:
             _finish_record(settings.of_session(job.session), job, "", reason)
         db.changed(job.session)
@@ -163,17 +149,9 @@ def _finish_fold(state: State, job: Job, *, problem: str) -> None:
     covered = set(items)
     weight = total_tokens(n for n in state.view.nodes if n.first_item in covered)
     if problem or tokens.of_summary(marks.heading(items) + summary) >= weight:
-        give_up_on_fold(edit, problem or TOO_LONG)
-        return
-    edit.summary, edit.writer, edit.status = summary, _writer_of(job), Edit.Status.QUEUED
-    edit.save(update_fields=["summary", "writer", "status"])
-    edit.jobs.all().delete()
-
-
-def give_up_on_fold(edit: Edit, reason: str) -> None:
-    edit.status, edit.reason = Edit.Status.QUEUED, reason
-    edit.save(update_fields=["status", "reason"])
-    edit.jobs.all().delete()
+        lifecycle.end_summary(edit, reason=problem or TOO_LONG)
+    else:
+        lifecycle.end_summary(edit, summary=summary, writer=_writer_of(job))
 
 
 def _finish_record(limits: settings.Settings, job: Job, answer: str, problem: str) -> None:

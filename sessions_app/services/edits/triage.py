@@ -5,23 +5,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.planners import triage
 from sessions_app.engine.planners.triage import Finding
-from sessions_app.models import Edit, Session, Writer
+from sessions_app.models import Edit, Session
 
-from .. import db, log
-from .. import state as states
+from .. import log, states
 from ..errors import ConflictError
 from ..state import State
-from . import drafts, folds, protection
-from .drafts import Draft
+from . import drafts, lifecycle, protection
+from .drafts import Draft, Effect
 
 
 @dataclass(frozen=True)
-class Item:
+class Proposal:
     id: int  # the first message that it touches
     first_position: int
     last_position: int
@@ -39,22 +37,21 @@ class Total:
 
 
 @dataclass(frozen=True)
-class Report:
+class Screening:
     pressure: str  # "none", "soft", "hard", or "unknown" without a limit
-    items: list[Item]
+    items: list[Proposal]
     by_reason: list[Total]
     worthwhile: bool  # it saves at least `min_savings_tokens`
     queued: int | None  # the first edit of its group, once it has been queued
-    tokens_before: int
-    tokens_after: int
-    tokens_freed: int
-    cache_cost: int
 
+
+@dataclass(frozen=True)
+class Report(Effect, Screening):
     def as_text(self, *, most_items: int = 20) -> str:
         outcome = "Queued for the next step" if self.queued else "Nothing was changed"
         if self.items and not (self.queued or self.worthwhile):
             outcome += ": that is too little to be worth rewriting the cache"
-        found = f"{len(self.items)} finding{'s' * (len(self.items) != 1)}"
+        found = f"{len(self.items)} finding{'' if len(self.items) == 1 else 's'}"
         lines = [
             f"Triage: {found} would free {self.tokens_freed:,} of "
             f"{self.tokens_before:,} tokens. Pressure: {self.pressure}. {outcome}."
@@ -81,41 +78,37 @@ def pressure(state: State) -> str:
 def plan(
     state: State, *, only: Collection[int] | None = None, since: int = 0
 ) -> list[tuple[Finding, Draft]]:
-    """`since` is the place in the branch to start from."""
-    busy = protection.spared(state.session).union(folds.queued_items(state.session))
+    """Each finding with its draft. `since` is the place in the branch to start from."""
+    busy = protection.spared(state.session).union(lifecycle.queued_items(state.session))
     read = partial(log.entries, state.session)
     start = min(state.layout.edges(state.view, since).values()) if since else 0
     rules = state.settings.triage_rules
     findings = triage.screen(state.view.nodes, read, rules, spared=busy, start=start)
     findings = [finding for finding in findings if only is None or finding.node.item in only]
     trimming = {finding.node: finding.texts for finding in findings if not finding.summary}
-    trims = {piece.entries[0].node: piece for piece in drafts.trims(state, trimming)}
+    trims = {draft.entries[0].node: draft for draft in drafts.trims(state, trimming)}
     planned = []
     for finding in findings:
-        piece = drafts.fold(state, finding.span) if finding.summary else trims.get(finding.node)
-        if piece:
-            piece.summary, piece.source = finding.summary or piece.summary, finding.screener
-            planned.append((finding, piece))
+        draft = drafts.fold(state, finding.span) if finding.summary else trims.get(finding.node)
+        if draft:
+            draft.summary, draft.source = finding.summary or draft.summary, finding.screener
+            planned.append((finding, draft))
     return planned
 
 
 def _worthwhile(state: State, planned: Sequence[tuple[Finding, Draft]]) -> bool:
-    saving = sum(piece.weight - piece.size for _finding, piece in planned)
+    saving = sum(draft.weight - draft.size for _finding, draft in planned)
     return bool(planned) and saving >= state.settings.min_savings_tokens
-
-
-def _queue(state: State, planned: Sequence[tuple[Finding, Draft]], *, actor: str) -> QuerySet[Edit]:
-    return drafts.queue(state, [piece for _f, piece in planned], actor=actor, writer=Writer.EXTRACT)
 
 
 def queue_pass(state: State) -> bool:
     """The guard's pass, over what its earlier ones left. Returns whether it queued edits."""
-    planned = plan(state, since=state.screened)
+    planned = plan(state, since=state.autopilot.screened)
     if not _worthwhile(state, planned):
         return False
-    _queue(state, planned, actor="guard")
+    lifecycle.submit(state.session, [draft for _, draft in planned], actor="guard", in_step=True)
     if node := triage.finished_at([finding for finding, _ in planned], state.settings.triage_rules):
-        state.screened = state.layout.index[node.id]
+        state.autopilot.screened = state.layout.index[node.id]
     return True
 
 
@@ -133,25 +126,22 @@ def apply(session: Session, *, only: Collection[int] | None = None, actor: str) 
         raise ConflictError(why.format(id=min(gone)))
     if not planned or (only is None and not _worthwhile(state, planned)):
         return _report(state, planned, None)
-    with db.writing():
-        folds.refuse_overlap(session, [piece for _finding, piece in planned])
-        first = _queue(state, planned, actor=actor)[0]
-        db.changed(session)
-    return _report(state, planned, first.pk)
+    group = lifecycle.submit(session, [draft for _finding, draft in planned], actor=actor)
+    return _report(state, planned, group[0].pk)
 
 
 def _report(state: State, planned: Sequence[tuple[Finding, Draft]], queued: int | None) -> Report:
     items = [
-        Item(
+        Proposal(
             id=finding.node.item,
             first_position=finding.span[0] + 1,
             last_position=finding.span[-1] + 1,
             reason=finding.screener,
-            action=Edit.Action.TRIM if piece.message else Edit.Action.FOLD,
+            action=Edit.Action.TRIM if draft.message else Edit.Action.FOLD,
             tool=finding.tool,
-            saves=piece.weight - piece.size,
+            saves=draft.weight - draft.size,
         )
-        for finding, piece in planned
+        for finding, draft in planned
     ]
     counts = Counter(item.reason for item in items)
     return Report(
@@ -163,5 +153,5 @@ def _report(state: State, planned: Sequence[tuple[Finding, Draft]], queued: int 
         ],
         worthwhile=_worthwhile(state, planned),
         queued=queued,
-        **drafts.effect(state, [piece for _finding, piece in planned]),
+        **vars(drafts.effect(state, [draft for _finding, draft in planned])),
     )

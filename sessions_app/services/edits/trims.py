@@ -7,14 +7,13 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Entry, Node
 from sessions_app.engine.planners import windowing
-from sessions_app.models import Edit, Session, Writer
+from sessions_app.models import Edit, Session
 
-from .. import db, log, settings
-from .. import state as states
+from .. import log, settings, states
 from ..errors import RefusedError
 from ..state import State
-from . import drafts, folds
-from .drafts import Draft
+from . import drafts, lifecycle
+from .drafts import Draft, Effect
 
 
 @dataclass(frozen=True)
@@ -27,24 +26,20 @@ class Trimmed:
 
 
 @dataclass(frozen=True)
-class Preview:
+class TrimPreview(Effect):
     results: list[Trimmed]  # without those that are short enough already
-    tokens_before: int
-    tokens_after: int
-    tokens_freed: int
-    cache_cost: int
 
 
-def preview(session: Session, items: Iterable[int], *, keep: int | None = None) -> Preview:
-    """`items` are ids from the conversation. `keep` is how many characters of each result stay:
-    by default, the head and tail that the settings give an oversized one."""
+def preview(session: Session, items: Iterable[int], *, keep: int | None = None) -> TrimPreview:
+    """What trims would do. `items` are ids from the conversation. `keep` is how many
+    characters of each result stay: by default, as many as of an oversized one."""
     state = states.snapshot(session)
     planned = _plan(state, items, keep)
     results = [
         Trimmed(p.entries[0].node.item, p.span.start + 1, p.weight, p.size, p.summary)
         for p in planned
     ]
-    return Preview(results, **drafts.effect(state, planned))
+    return TrimPreview(results=results, **vars(drafts.effect(state, planned)))
 
 
 def queue(
@@ -53,12 +48,7 @@ def queue(
     """Queue the trims for the next step, as one group."""
     state = states.snapshot(session)
     planned = _plan(state, items, keep)
-    details = {"source": Edit.Source.RESULT, "writer": Writer.EXTRACT}
-    with db.writing():
-        folds.refuse_overlap(session, planned)
-        group = drafts.queue(state, planned, actor=actor, **details)
-        db.changed(session)
-    return list(group)
+    return list(lifecycle.submit(session, planned, actor=actor, source=Edit.Source.RESULT))
 
 
 def kept_by_default(session: Session) -> int:
@@ -78,7 +68,7 @@ def _plan(state: State, items: Iterable[int], keep: int | None) -> list[Draft]:
     if not planned:
         why = _("Keeping {count:,} characters of each result saves nothing.")
         raise RefusedError(why.format(count=head + tail))
-    folds.refuse_overlap(state.session, planned)
+    lifecycle.refuse_overlap(state.session, planned)
     return planned
 
 

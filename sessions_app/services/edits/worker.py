@@ -11,8 +11,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings as deployment
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F
+from django.db.models.signals import post_save
 from django.utils import timezone
 
 from sessions_app.models import Job, Session
@@ -35,7 +36,7 @@ _calls: set[int] = set()
 
 
 def start() -> None:
-    summaries.jobs_added.connect(lambda **_: _wake.set(), weak=False)
+    post_save.connect(lambda **_: transaction.on_commit(_wake.set), sender=Job, weak=False)
     threading.Thread(target=_loop, name="summaries", daemon=True).start()
 
 
@@ -66,8 +67,7 @@ def _dispatch() -> bool:
     """Returns whether any job is still open."""
     unanswered = Job.objects.filter(answer="").select_related("session")
     for job in unanswered.filter(expires__lt=timezone.now()):
-        with locks.acting_for(job.session.owner_id):
-            summaries.expire(job)
+        summaries.expire(job)
     # A hook may be waiting for a fold, but never for a record.
     folds_first = F("record_id").asc(nulls_first=True)
     waiting = unanswered.filter(lent=False, expires=None).order_by(folds_first, "id")

@@ -25,7 +25,7 @@ DSH_LOG = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundFile:
     harness: str
     path: str
     name: str  # the path within the harness's folder
@@ -42,7 +42,7 @@ def usual_folders() -> dict[str, Path]:
     }
 
 
-def found() -> list[Found]:
+def found() -> list[FoundFile]:
     """The sessions in the usual folders, newest first. No file is opened."""
     listed = []
     for harness, folder in usual_folders().items():
@@ -51,7 +51,7 @@ def found() -> list[Found]:
             with suppress(OSError):
                 status, name = path.stat(), path.relative_to(folder).as_posix()
                 modified = datetime.fromtimestamp(status.st_mtime, UTC)
-                listed.append(Found(harness, str(path), name, status.st_size, modified))
+                listed.append(FoundFile(harness, str(path), name, status.st_size, modified))
     return sorted(listed, key=lambda file: file.modified, reverse=True)
 
 

@@ -3,14 +3,13 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from itertools import count
 
 from django.contrib.auth.models import User
 from django.utils import timezone
 
 from sessions_app.engine.parts import Kind
 from sessions_app.formats.transcripts import Transcript
-from sessions_app.models import Injection, Session
+from sessions_app.models import Session
 
 from .. import db, sessions
 
@@ -26,13 +25,14 @@ def session_for(owner: User, transcript: Transcript, fingerprints: Sequence[int]
             ):
                 return session
         name = _name(owner, transcript.id) or f"{transcript.source}-{origin[:8]}"
-        session = sessions.create(owner, _free_key(owner.pk, name), format=transcript.format)
-        session.origin, session.parent = origin, _name(owner, transcript.parent)
-        session.created = transcript.started or timezone.now()
-        session.save()
-        # Its view is what the model saw, so no injection is due until the person asks for one.
-        Injection.objects.filter(session=session).update(stale=False)
-        return session
+        return sessions.create(
+            owner,
+            sessions.free_key(owner.pk, name),
+            format=transcript.format,
+            origin=origin,
+            parent=_name(owner, transcript.parent),
+            created=transcript.started or timezone.now(),
+        )
 
 
 def _origin(transcript: Transcript, fingerprints: Sequence[int]) -> str:
@@ -54,20 +54,3 @@ def _name(owner: User, declared: str) -> str:
     name = UNSAFE.sub("-", declared).strip(".-")[:150]
     live = sessions.of_owner(owner).filter(key=name, origin="").exists()
     return f"{name}-imported" if live else name
-
-
-def _free_key(owner_id: int, name: str) -> str:
-    similar = Session.objects.filter(owner_id=owner_id, key__startswith=name)
-    taken = set(similar.values_list("key", flat=True))
-    keys = (f"{name}-{number}" if number > 1 else name for number in count(1))
-    return next(key for key in keys if key not in taken)
-
-
-def make_way(session: Session) -> None:
-    """A harness has resumed this session. It gets the id, and none of the edits made here."""
-    with db.writing():
-        key = _free_key(session.owner_id, f"{session.key}-imported")
-        imported = Session.objects.filter(owner_id=session.owner_id).exclude(origin="")
-        imported.filter(parent=session.key).update(parent=key)
-        imported.filter(pk=session.pk).update(key=key)
-        db.announce(session.owner_id)

@@ -1,10 +1,8 @@
 """Writing a transcript into its session, in transactions too short to hold up a running agent."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import islice
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import F, Model
@@ -17,21 +15,20 @@ from sessions_app.formats import FORMATS
 from sessions_app.formats.transcripts import Item, Transcript
 from sessions_app.models import Edit, Message, Session, Step, sql
 
-from .. import db, log, sessions
-from .. import state as states
+from .. import db, log, sessions, states
 from ..errors import ConflictError
 from ..records import automatic
 from ..state import State
 from ..step import intake, steps
+from ..step.journal import step_row
 from . import identity
 from .timeline import Timeline
 
-PREAMBLE = ("system_item", "tools_item")
 FILLED = (
     *("title", "model", "window", "harness", "project", "offers_tools", "last_seen", "meter"),
-    *("revision", "length", "tokens", "handed", "recorded", "imported_to", "stored", *PREAMBLE),
+    *("revision", "length", "tokens", "handed", "recorded", "imported_to", "stored"),
+    *("system_item", "tools_item"),
 )
-BATCH_TOKENS, BATCH_ROWS = 100_000, 500
 
 
 def store(owner: User, transcript: Transcript) -> tuple[Session, int]:
@@ -61,18 +58,18 @@ def _extend(state: State, transcript: Transcript, fingerprints: Sequence[int]) -
         # First, so that other processes drop their copies even if this import is cut short.
         Session.objects.filter(pk=state.session.pk).update(saves=F("saves") + 1)
         steps.untaken(state.session).delete()
-        intake.set_preamble(state, system=transcript.system, tools=transcript.tools)
+    preamble = intake.set_preamble(state, system=transcript.system, tools=transcript.tools)
     nodes, new = _describe(state, transcript.items, fingerprints, logged)
     _name(state.session, transcript, nodes)
     timeline = Timeline(state, nodes, known=known)
     timeline.play()
-    for batch in _batches(new):
-        _insert(Message, log.rows(state.session, batch))
+    _insert(Message, log.rows(state.session, preamble + new))
     _adopt(state, timeline)
     automatic.record_imported(
         state, {node: (item.content, item.at) for item, node in nodes.items()}
     )
-    _write_steps(state.session, timeline)
+    rows = (step_row(state.session, at=timeline.at) | step for step in timeline.steps)
+    _insert(Step, map(sql.adapted, rows))
     _finish(state, timeline)
     return sum(not item.derived for item in added)
 
@@ -121,15 +118,6 @@ def _name(session: Session, transcript: Transcript, nodes: Mapping[Item, Node]) 
     session.offers_tools = False
 
 
-def _batches(new: Sequence[log.New]) -> Iterator[Sequence[log.New]]:
-    start = size = 0
-    for stop, entry in enumerate(new, 1):
-        size += entry.node.tokens
-        if size >= BATCH_TOKENS or stop - start == BATCH_ROWS or stop == len(new):
-            yield new[start:stop]
-            start, size = stop, 0
-
-
 def _adopt(state: State, timeline: Timeline) -> None:
     """The person's own edits stay in force wherever their messages still are."""
     state.edits += [state.log.nodes[edit.node or 0] for edit in timeline.edits]
@@ -138,22 +126,15 @@ def _adopt(state: State, timeline: Timeline) -> None:
     timeline.step(state.view.nodes, sent=False, tokens=state.tokens)
 
 
-def _write_steps(session: Session, timeline: Timeline) -> None:
-    shared = {"session_id": session.pk} | {name: getattr(session, name) for name in PREAMBLE}
-    numbered = enumerate(timeline.steps, session.revision + 1)
-    while batch := list(islice(numbered, BATCH_ROWS)):
-        _insert(Step, [sql.adapted(step | shared | {"revision": n}) for n, step in batch])
-
-
-def _insert(model: type[Model], rows: list[dict[str, Any]]) -> None:
+def _insert(model: type[Model], rows: Iterable[sql.Row]) -> None:
+    last = db.insert_ahead(model, rows)
     with db.writing():
-        sql.insert(model, rows)
+        sql.insert(model, last)
 
 
 def _finish(state: State, timeline: Timeline) -> None:
     """Until this commits, the session shows what it showed before."""
     session = state.session
-    session.revision += len(timeline.steps)
     session.length, session.tokens = len(state.view.nodes), state.tokens
     session.handed, session.imported_to = state.branch[-1].id, state.log.last_id
     session.last_seen, session.stored = timeline.at, timezone.now()

@@ -9,15 +9,15 @@ from django.utils import timezone
 
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.splices import Mark
 from sessions_app.engine.tokens import Meter, Usage
 from sessions_app.formats import Json
 from sessions_app.formats.transcripts import Item
 from sessions_app.models import Edit
 
-from ..edits import drafts
+from ..edits import lifecycle
 from ..state import State
 from ..step import harness_edits
+from ..step.journal import Changes
 
 
 class Timeline:
@@ -31,9 +31,9 @@ class Timeline:
         self.steps: list[dict[str, Any]] = []
         self.edits: list[Edit] = []
         self.at: datetime = timezone.now()
-        self._marks = Mark(state.history), Mark(state.view.nodes)
+        self._changes = Changes(state.history, state.view.nodes)
         self._groups: dict[int, int] = {}  # by line: what one record did is undone as one
-        self._first_group = drafts.next_group(state.session)
+        self._first_group = lifecycle.next_group(state.session)
         self._reply: list[Node] = []
         self._usage: Usage | None = None
         self._requested = 0  # the estimate of the request that the reply answers
@@ -54,11 +54,8 @@ class Timeline:
         self._end_reply()
 
     def step(self, view: list[Node], *, sent: bool, tokens: int) -> None:
-        was_history, was_view = self._marks
-        changes = {"history": was_history.changes(self.history), "view": was_view.changes(view)}
         step = {"at": self.at, "sent": sent, "rewrote": False, "tokens": tokens}
-        self.steps.append(step | changes | {"usage": self._measured})
-        self._marks = Mark(self.history), Mark(view)
+        self.steps.append(step | self._changes.take(self.history, view) | {"usage": self._measured})
 
     def _append(self, item: Item, node: Node) -> None:
         if node.kind is Kind.ASSISTANT:

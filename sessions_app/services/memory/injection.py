@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db.models import Q
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from sessions_app.engine import injection, tokens
 from sessions_app.engine.injection import Block, Candidate, Composition, Line, Reason
-from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.models import Injection, Pin, Session
 
-from .. import db
-from .. import state as states
-from ..errors import InvalidFieldsError
+from .. import db, states
+from ..errors import InvalidFieldsError, too_long
 from ..state import State
 
 LONGEST_TEXT = 100_000
@@ -35,7 +32,7 @@ WHY = {
 
 
 @dataclass
-class Plan:
+class InjectionPlan:
     """The injection of the next request: the blocks that stay put, and the lines of a new one."""
 
     composition: Composition
@@ -45,7 +42,7 @@ class Plan:
 
     @property
     def blocks(self) -> list[Sequence[Line]]:
-        return [block.lines for block in self.kept] + [self.new] * bool(self.new)
+        return [block.lines for block in self.kept] + ([self.new] if self.new else [])
 
     @property
     def is_full(self) -> bool:
@@ -66,7 +63,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class Preview:
+class InjectionPreview:
     text: str  # the custom text
     preview: str  # the blocks, joined
     blocks: list[str]  # each is one message of the next request
@@ -82,9 +79,8 @@ class Preview:
 
 def set_text(session: Session, text: str) -> None:
     text = storable(text).replace("\r\n", "\n")
-    if len(text) > LONGEST_TEXT:
-        why = _("At most {most:,} characters; this has {length:,}.")
-        raise InvalidFieldsError({"text": why.format(most=LONGEST_TEXT, length=len(text))})
+    if why := too_long(text, LONGEST_TEXT):
+        raise InvalidFieldsError({"text": why})
     with db.writing():
         Injection.objects.filter(session=session).update(text=text)
         db.changed(session, rewrite=True)
@@ -111,37 +107,23 @@ def _records_for(state: State, most: int | None) -> list[Candidate]:
 
 def _plan(
     state: State, stored: Injection, *, uncached: int | None = None, most: int | None = None
-) -> Plan:
+) -> InjectionPlan:
     """`most`: how many records to consider."""
     pins, records = pins_for(state.session), _records_for(state, most)
     limits = state.settings.injection_limits
     if state.session.parent or not (state.settings.enabled and state.settings.inject_into_messages):
         off = {candidate.record: Reason.OFF for candidate in pins + records}
-        return Plan(Composition("", limits, left_out=off), pins + records, [], [])
+        return InjectionPlan(Composition("", limits, left_out=off), pins + records, [], [])
     composition = injection.compose(stored.text.strip(), pins, records, limits)
     if state.session.imported and not (stored.stale or state.blocks):
         unasked = {candidate.record: Reason.IMPORTED for candidate in pins + records}
-        return Plan(Composition("", limits, left_out=unasked), pins + records, [], [])
-    kept = [block for block in state.blocks if state.log.nodes[block.node] in state.view.nodes]
-    placed = [line for block in kept for line in block.lines]
-    rewrite = (
-        stored.stale
-        or kept != state.blocks[: len(kept)]
-        or any(composition.left_out.get(line.record) is Reason.ABANDONED for line in placed)
-        or _free_to_tidy(state, kept, composition.lines, uncached)
+        return InjectionPlan(Composition("", limits, left_out=unasked), pins + records, [], [])
+    standing = [block for block in state.blocks if state.log.nodes[block.node] in state.view.nodes]
+    is_free = bool(standing) and is_uncached(state, standing[0], uncached)
+    kept, new = injection.arrange(
+        composition, state.blocks, standing, stale=stored.stale, is_free=is_free
     )
-    if (rewrite or not kept) and placed != composition.lines:
-        return Plan(composition, pins + records, [], composition.lines)
-    return Plan(
-        composition, pins + records, kept, injection.additions(kept, composition.lines, limits)
-    )
-
-
-def _free_to_tidy(
-    state: State, kept: list[Block], wanted: list[Line], uncached: int | None
-) -> bool:
-    outdated = any(line not in wanted for block in kept for line in block.lines)
-    return outdated and is_uncached(state, kept[0], uncached)
+    return InjectionPlan(composition, pins + records, kept, new)
 
 
 def is_uncached(state: State, block: Block, uncached: int | None) -> bool:
@@ -163,8 +145,8 @@ def settle(state: State, *, uncached: int | None = None) -> bool:
             waits = True
         else:
             blocks = [*blocks, block_at(state, gap, injection.texts(plan.blocks)[-1], plan.new)]
-    state.injection_full = plan.is_full
-    changed, state.blocks, state.check_injection = blocks != state.blocks, blocks, waits
+    state.checks.new_records = not plan.is_full
+    changed, state.blocks, state.checks.injection = blocks != state.blocks, blocks, waits
     if changed or stored.stale:
         stored.blocks, stored.stale = blocks, stored.stale and waits
         stored.save(update_fields=["blocks", "stale"])
@@ -180,18 +162,19 @@ def gap_for_block(state: State, *, may_rewrite: bool) -> int | None:
 
 
 def block_at(state: State, gap: int, message: str, lines: Sequence[Line]) -> Block:
-    node = state.write_text(message, Kind.INJECTION)
+    node = state.write(message, Kind.INJECTION)
     return Block(node.id, state.branch[gap - 1].id if gap else 0, lines)
 
 
-def preview(session: Session) -> Preview:
+def preview(session: Session) -> InjectionPreview:
     """The injection exactly as the next request will carry it, and what is left out."""
     with states.opened(session) as state:
         stored = Injection.objects.get(session=session)
         plan = _plan(state, stored)
         texts = injection.texts(plan.blocks)
         injected = [line.record for lines in plan.blocks for line in lines if line.record]
-        return Preview(
+        removed = {block.node for block in state.blocks if block not in plan.kept}
+        return InjectionPreview(
             text=stored.text,
             preview="\n\n".join(texts),
             blocks=texts,
@@ -202,11 +185,11 @@ def preview(session: Session) -> Preview:
             budget=state.settings.max_injection_chars,
             tokens=sum(map(tokens.of_summary, texts)),
             pending=bool(plan.new) or plan.kept != state.blocks,
-            cache_cost=_cache_cost(state, plan),
+            cache_cost=state.cache_cost([node for node in state.sent if node.id not in removed]),
         )
 
 
-def _left_out(session: Session, plan: Plan, injected: Sequence[int]) -> list[LeftOut]:
+def _left_out(session: Session, plan: InjectionPlan, injected: Sequence[int]) -> list[LeftOut]:
     pinned = {pin.record for pin in pins_for(session)}
     return [
         LeftOut(
@@ -216,10 +199,3 @@ def _left_out(session: Session, plan: Plan, injected: Sequence[int]) -> list[Lef
         if candidate.record not in injected
         for reason in [plan.composition.left_out.get(candidate.record, Reason.WAITING)]
     ]
-
-
-def _cache_cost(state: State, plan: Plan) -> int:
-    removed = {block.node for block in state.blocks if block not in plan.kept}
-    sent = state.sent
-    start = next((i for i, node in enumerate(sent) if node.id in removed), len(sent))
-    return round(state.meter.scale * total_tokens(n for n in sent[start:] if n.id not in removed))

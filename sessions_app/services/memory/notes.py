@@ -10,7 +10,7 @@ from sessions_app.engine.text import storable
 from sessions_app.models import Note, Session, sql
 
 from .. import db
-from ..errors import ConflictError, InvalidFieldsError, NotFoundError
+from ..errors import ConflictError, InvalidFieldsError, NotFoundError, too_long
 
 WORKING, HANDOFF, HANDOFF_LOG = "working.md", "handoff.md", "handoff-log.md"
 # We write these two ourselves, so they take nothing from the model's allowance.
@@ -108,9 +108,8 @@ def _past_limit(session: Session, path: str, text: str) -> str:
     size = len(text.encode())
     counted = session.notes.exclude(path__in=(path, *OURS))
     others = counted.aggregate(files=Count("id"), size=Sum("size", default=0))
-    if path == WORKING and len(text) > WORKING_CHARS:
-        why = _("At most {most:,} characters; this has {length:,}.")
-        return why.format(most=WORKING_CHARS, length=len(text))
+    if path == WORKING and (why := too_long(text, WORKING_CHARS)):
+        return why
     if size > FILE_BYTES:
         return _("A note holds {most:,} bytes; this has {size:,}.").format(
             most=FILE_BYTES, size=size

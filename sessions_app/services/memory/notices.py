@@ -30,7 +30,7 @@ def settle_note(state: State, *, uncached: int | None = None) -> bool:
         free = [block for block in placed if injection.is_uncached(state, block, uncached)]
         return _replace(state, free, [])
     new = _block(state, "note", text, _note_message(state, text), rewrites=True) if text else []
-    state.check_injection |= bool(text and not new)
+    state.checks.injection |= bool(text and not new)
     return _replace(state, placed, new)
 
 

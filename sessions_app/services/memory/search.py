@@ -14,8 +14,7 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.models import Session, sql
 
-from .. import sessions
-from .. import state as states
+from .. import sessions, states
 from ..errors import InvalidFieldsError
 
 LONGEST_QUERY = 512

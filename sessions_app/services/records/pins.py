@@ -11,7 +11,7 @@ from sessions_app.engine import injection as engine
 from sessions_app.engine import ranking
 from sessions_app.models import Injection, Pin, Record, Session
 
-from .. import db, demo, settings
+from .. import db, sessions, settings
 from ..errors import NotFoundError, RefusedError
 from ..memory import injection
 from . import records
@@ -41,7 +41,7 @@ def pin(session: Session, record: Record) -> Misfit | None:
     with db.writing():
         home = {"home": str(session), "project": session.project}
         # The demo's records are made up, so they must not reach a real agent unasked.
-        defaults = {**home, "project_only": demo.is_demo(session)}
+        defaults = {**home, "project_only": sessions.is_demo(session)}
         record.pin, _created = Pin.objects.get_or_create(record=record, defaults=defaults)
         records.keep_text(record)
         db.changed_everywhere(record.owner_id)

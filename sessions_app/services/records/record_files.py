@@ -26,8 +26,7 @@ from sessions_app.formats import limits
 from sessions_app.formats.exports.markdown import escape
 from sessions_app.models import Pin, Record, Session, Writer
 
-from .. import db
-from .. import state as states
+from .. import db, states
 from ..downloads import File
 from ..errors import RefusedError
 from ..setting_fields import LONGEST_RECORD
@@ -65,7 +64,7 @@ class Saved(BaseModel):
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedRecords:
     imported: int
     skipped: int  # they were already there
     pinned: int
@@ -116,14 +115,16 @@ def _markdown(session: Session, listed: Sequence[Record], ranges: dict[int, reco
         if found := ranges.get(record.pk):
             span = _("messages {first}\N{EN DASH}{last}")
             facts.append(span.format(first=found.first_position, last=found.last_position))
-        facts += [_("pinned")] * record.pinned
+        if record.pinned:
+            facts.append(_("pinned"))
         lines += [f"## {number}. {escape(record.summary)}", ""]
-        lines += [escape(record.description), ""] * bool(record.description)
+        if record.description:
+            lines += [escape(record.description), ""]
         lines += [f"*{' · '.join(facts)}*", ""]
     return "\n".join(lines)
 
 
-def import_file(session: Session, content: bytes) -> Imported:
+def import_file(session: Session, content: bytes) -> ImportedRecords:
     """Add a file's records below the session's own. A faulty file adds none."""
     saved = _read(content)
     with states.opened(session) as state, db.writing():
@@ -135,13 +136,14 @@ def import_file(session: Session, content: bytes) -> Imported:
             if (entry.summary, entry.description, _time(entry)) not in present
             and (entry.created or (entry.summary, entry.description) not in texts)
         ]
-        for entry in new:
-            _add(state, entry)
+        added = Record.objects.bulk_create(_record(state, entry) for entry in new)
+        pairs = zip(added, new, strict=True)
+        Pin.objects.bulk_create(_pin(session, *pair) for pair in pairs if pair[1].pinned)
         pinned = sum(bool(entry.pinned) for entry in new)
         db.changed(session, rewrite=True)
         if pinned:
             db.changed_everywhere(session.owner_id)
-    return Imported(len(new), len(saved) - len(new), pinned)
+    return ImportedRecords(len(new), len(saved) - len(new), pinned)
 
 
 def _read(content: bytes) -> list[Saved]:
@@ -174,14 +176,15 @@ def _time(entry: Saved) -> datetime:
     return created if created.tzinfo else created.replace(tzinfo=UTC)
 
 
-def _add(state: State, entry: Saved) -> None:
+def _record(state: State, entry: Saved) -> Record:
     session = state.session
     items = [list(run) for run in entry.source.items] if entry.source else []
     same_messages = entry.source and _fingerprint(state, items) == (
         entry.source.fingerprint or None
     )
     seqs = [entry.start_seq, entry.end_seq]
-    record = session.records.create(
+    return Record(
+        session=session,
         owner_id=session.owner_id,
         summary=entry.summary,
         description=entry.description,
@@ -191,8 +194,8 @@ def _add(state: State, entry: Saved) -> None:
         items=items if same_messages else [],
         seqs=None if None in seqs else seqs,
     )
-    if entry.pinned:
-        project = entry.project or session.project
-        Pin.objects.create(
-            record=record, home=str(session), project=project, project_only=entry.project_only
-        )
+
+
+def _pin(session: Session, record: Record, entry: Saved) -> Pin:
+    project = entry.project or session.project
+    return Pin(record=record, home=str(session), project=project, project_only=entry.project_only)

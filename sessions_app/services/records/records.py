@@ -12,15 +12,14 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine import ranking
 from sessions_app.engine.nodes import unpack
+from sessions_app.engine.parts import Content
 from sessions_app.engine.secrets import redact
 from sessions_app.engine.text import clip, gist, storable
-from sessions_app.models import Edit, Pin, Record, Session, Writer, sql
+from sessions_app.models import Edit, Pin, Record, Session, Writer
 
-from .. import db, settings
-from .. import state as states
-from ..edits import folds
-from ..errors import ConflictError, InvalidFieldsError, NotFoundError, RefusedError
-from ..reports import conversation
+from .. import db, log, settings, states
+from ..edits import audit, folds, undo
+from ..errors import ConflictError, InvalidFieldsError, NotFoundError, RefusedError, too_long
 
 RESTORABLE_SECONDS = 600
 
@@ -83,9 +82,19 @@ def create(session: Session, *, summary: str, description: str = "") -> Record:
         record = session.records.create(
             owner_id=session.owner_id, chosen=True, writer=Writer.PERSON, **text
         )
-        sql.cap_records(session.pk, limits.max_records_per_session)
+        cap(session, limits.max_records_per_session)
         db.changed(session, rewrite=True)
     return record
+
+
+def cap(session: Session, most: int) -> None:
+    """Delete the oldest automatic records past `most`, of those that nobody has touched."""
+    if (excess := session.records.count() - most) > 0:
+        untouched = session.records.filter(chosen=False, summarizing=False).order_by(
+            "created", "id"
+        )
+        with db.writing():
+            Record.objects.filter(pk__in=untouched[:excess]).delete()
 
 
 def update(
@@ -123,12 +132,7 @@ def _reread(record: Record) -> None:
 def _checked(text: dict[str, str], limits: settings.Settings) -> dict[str, str]:
     text = {name: storable(value).replace("\r\n", "\n").strip() for name, value in text.items()}
     most = {"summary": limits.max_summary_chars, "description": limits.max_description_chars}
-    too_long = _("At most {most:,} characters; this has {length:,}.")
-    problems = {
-        name: too_long.format(most=most[name], length=len(value))
-        for name, value in text.items()
-        if len(value) > most[name]
-    }
+    problems = {name: why for name, value in text.items() if (why := too_long(value, most[name]))}
     if text.get("summary") == "":
         problems["summary"] = _("Write a summary.")
     if problems:
@@ -178,15 +182,15 @@ def restore(session: Session, record_id: int) -> Record:
         if deleted.fold:
             # It may have failed or been built upon since. The record comes back regardless.
             with suppress(ConflictError):
-                folds.undo(folds.get(session, deleted.fold))
+                undo.request(audit.get(session, deleted.fold))
         _changed(record)
         cache.delete(_bin(session.pk, record_id))
     return record
 
 
 def delete_and_fold(session: Session, record: Record, *, actor: str) -> list[Edit]:
-    """Delete the record and queue a fold of its messages: both, or neither."""
-    with states.opened(session), db.writing():
+    """Delete the record and queue a fold of its messages, unless that is refused."""
+    with states.opened(session):
         found = ranges(session, [record]).get(record.pk)
         if found is None:
             raise RefusedError(_("None of this record's messages are in the conversation."))
@@ -255,7 +259,7 @@ def _scope(owner: User, session: Session | None) -> QuerySet[Record]:
 def texts_of_message(session: Session, item: int) -> dict[str, str]:
     """The message's start as the summary and, if there is more, as much as a description holds."""
     limits = settings.of_session(session)
-    text = redact(storable(conversation.message(session, item).text)).strip()
+    text = redact(storable(_message(session, item).text)).strip()
     summary = gist(text, limits.max_summary_chars)
     whole = summary.split() == text.split()
     return {
@@ -265,9 +269,14 @@ def texts_of_message(session: Session, item: int) -> dict[str, str]:
 
 
 def create_from_message(session: Session, item: int, *, summary: str, description: str) -> Record:
-    conversation.message(session, item)  # Refuses an id that the log does not have.
+    _message(session, item)  # Refuses an id that the log does not have.
     with db.writing():
         record = create(session, summary=summary, description=description)
         record.items = [[item, item]]
         record.save(update_fields=["items"])
     return record
+
+
+def _message(session: Session, item: int) -> Content:
+    with states.opened(session) as state:
+        return log.entries(session, [state.logged(item)])[0].content

@@ -23,8 +23,7 @@ from sessions_app.engine.parts import Kind
 from sessions_app.formats.transcripts import stored
 from sessions_app.models import Session
 
-from .. import db, log
-from .. import state as states
+from .. import db, log, states
 from ..errors import RefusedError
 from ..state import State
 from .scoring import Comparison

@@ -10,10 +10,8 @@ from sessions_app.engine.evidence import Clues, Loss
 from sessions_app.engine.parts import Kind
 from sessions_app.formats.transcripts import Item, Transcript
 
-from .. import log, sessions, settings
-from .. import state as states
-from ..protocol import Hook
-from ..step import steps
+from .. import log, sessions, settings, states
+from ..step.driver import Driver
 
 
 def replies(items: Sequence[Item]) -> list[range]:
@@ -31,9 +29,8 @@ class Playback:
     """One session. Recorded usage is left out, because it measured other requests than ours."""
 
     def __init__(self, owner: User, transcript: Transcript, *, key: str, autopilot: str) -> None:
-        self.owner, self.key, self.format = owner, key, transcript.format
-        self.items, self.given = transcript.history, 0
-        self.revision: int | None = None
+        self.driver = Driver(owner, key, format=transcript.format, writer="replay")
+        self.items = transcript.history
         self.clues: dict[int, Clues] = {}
         about = {"title": f"The final view, after {key}", "model": transcript.model[:200]}
         self.step(0, phase="sync", about=about, system=transcript.system, tools=transcript.tools)
@@ -42,16 +39,9 @@ class Playback:
 
     def step(self, length: int, **fields: Any) -> None:
         """Hand over the history up to this length."""
-        new = [item.message for item in self.items[self.given : length]]
-        hook = Hook(
-            format=self.format,
-            writer="replay",
-            revision=self.revision,
-            base="history" if self.given else None,
-            messages=[(0, self.given), *new] if self.given else [*new],
-            **fields,
+        self.driver.step(
+            [item.message for item in self.items[self.driver.given : length]], **fields
         )
-        self.revision, self.given = steps.step(self.owner, self.key, hook).revision, length
 
     def catch_up(self) -> None:
         self.step(len(self.items), phase="sync")
@@ -60,7 +50,7 @@ class Playback:
         """Request each reply in turn. `shown` holds the clues in each message of the history."""
         history = evidence.History()
         for reply in replies(self.items):
-            for clues in shown[self.given : reply.start]:
+            for clues in shown[self.driver.given : reply.start]:
                 history.add(clues)
             self.step(reply.start)
             used = evidence.used_by([self.items[at].content for at in reply])

@@ -110,5 +110,5 @@ def _triage(owner: User, transcript: Transcript) -> tuple[triage.Report, Session
     playback.catch_up()
     report = triage.dry_run(playback.session)
     triage.apply(playback.session, actor="replay")
-    playback.step(playback.given)
+    playback.step(playback.driver.given)
     return report, playback.session

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
 
+from sessions_app.engine import splices
 from sessions_app.engine.nodes import Node, unpack
 from sessions_app.engine.outline import Outline, Turn
 from sessions_app.engine.parts import Content, Kind, Part
 from sessions_app.formats import Json
 from sessions_app.models import Edit, Session
 
-from .. import log
-from .. import state as states
-from ..edits import folds, protection
+from .. import log, states
+from ..edits import audit, protection
 from ..errors import NotFoundError
 from . import filters
 from .filters import EVERYTHING, Filter
@@ -59,7 +59,7 @@ class Page:
 
 def _rows(session: Session, nodes: Sequence[Node]) -> list[Row]:
     written = [node.id for node in nodes if node.covers]
-    edits = {edit.node: edit for edit in folds.audit(session).filter(node__in=written)}
+    edits = {edit.node: edit for edit in audit.entries(session).filter(node__in=written)}
     return [
         Row(
             id=node.item,
@@ -113,9 +113,7 @@ def positions(session: Session, items: Collection[int]) -> dict[int, int]:
 def message(session: Session, item: int) -> Row:
     """Any message of the log, as it was logged, with its place if it is in the view."""
     with states.opened(session) as state:
-        if item < 1 or item not in state.log.nodes:
-            raise NotFoundError(_("This session has no message #{id}.").format(id=item))
-        node, outline = state.log.nodes[item], state.outline
+        node, outline = state.logged(item), state.outline
     [row] = _rows(session, [node])
     if item not in outline.indexes:
         return row
@@ -161,7 +159,7 @@ def request_at(session: Session, revision: int) -> Page:
     if step is None:
         raise NotFoundError(_("This session has no revision {id}.").format(id=revision))
     steps = session.steps.filter(revision__lte=revision).values_list("view", flat=True)
-    items = states.replay(steps)
+    items = splices.replayed(steps)
     result = _listed(session, items, len(items))
     for position, row in enumerate(result.rows, 1):
         row.position = position

@@ -9,11 +9,10 @@ from django.utils.text import slugify
 from sessions_app.engine.parts import Kind
 from sessions_app.formats.base import unmarked
 from sessions_app.formats.exports import markdown, requests
-from sessions_app.formats.exports.exchanges import Said
+from sessions_app.formats.exports.passages import Said
 from sessions_app.models import Session
 
-from .. import log
-from .. import state as states
+from .. import log, states
 from ..downloads import File
 from ..edits import handoffs
 from ..state import State

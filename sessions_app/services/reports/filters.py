@@ -12,10 +12,9 @@ from sessions_app.engine.outline import CALL, Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.models import Session
 
-from .. import log
-from .. import state as states
+from .. import log, states
 from ..edits import protection
-from ..errors import InvalidFieldsError
+from ..errors import InvalidFieldsError, too_long
 from ..state import State
 
 PROTECTED = "protected"
@@ -33,9 +32,8 @@ class Filter:
         if self.kind and self.kind not in KINDS:
             why = _("“{kind}” is not one of: {kinds}.")
             raise InvalidFieldsError({"kind": why.format(kind=self.kind, kinds=", ".join(KINDS))})
-        if len(self.text) > LONGEST_TEXT:
-            why = _("At most {most:,} characters; this has {length:,}.")
-            raise InvalidFieldsError({"text": why.format(most=LONGEST_TEXT, length=len(self.text))})
+        if why := too_long(self.text, LONGEST_TEXT):
+            raise InvalidFieldsError({"text": why})
 
     def __bool__(self) -> bool:
         return bool(self.kind or self.tool or self.text)

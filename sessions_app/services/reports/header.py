@@ -5,23 +5,15 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from sessions_app.engine.planners.autopilot import Due
 from sessions_app.models import Session
 
-from .. import state as states
+from .. import states
 from ..edits import autopilot
-from ..state import State
 from . import totals
 
 # A hook holds no connection open, so its harness counts as connected this long after a step.
 CONNECTED_FOR = timedelta(minutes=5)
-
-
-@dataclass(frozen=True)
-class Due:
-    """What the autopilot does next."""
-
-    action: str  # "trim", "handoff" or "slide"
-    tokens_left: int
 
 
 @dataclass(frozen=True)
@@ -55,7 +47,7 @@ def of(session: Session) -> Header:
         session = state.session
         return Header(
             tokens=state.tokens,
-            window=state.settings.window(session),
+            window=state.settings.window_size(session),
             limit=state.settings.limit(session),
             measured=bool(state.meter.reported),
             by_kind=totals.by_kind(state),
@@ -65,17 +57,6 @@ def of(session: Session) -> Header:
             summary_tokens=session.summary_input_tokens + session.summary_output_tokens,
             cache_hit_rate=totals.cache_hit_rate(state),
             autopilot=state.settings.autopilot,
-            due=_due(state),
+            due=autopilot.situation(state).due if state.settings.enabled else None,
             connected_until=None if session.imported else session.last_seen + CONNECTED_FOR,
         )
-
-
-def _due(state: State) -> Due | None:
-    ceiling, triage = autopilot.trigger(state), autopilot.triage_trigger(state)
-    if ceiling is None or not state.settings.enabled:
-        return None
-    action = "slide" if state.settings.autopilot == "sliding" else "handoff"
-    mark = ceiling + state.tolerated
-    if triage is not None and max(triage, state.tokens) < mark:
-        action, mark = "trim", triage
-    return Due(action, max(mark - state.tokens, 0))

@@ -10,8 +10,8 @@ from sessions_app.engine.planners import triage
 from sessions_app.engine.weights import HEAVIEST, Placed
 from sessions_app.models import Session
 
-from .. import state as states
-from ..edits import folds, protection
+from .. import states
+from ..edits import lifecycle, protection
 from ..state import State
 from . import conversation, totals
 from .conversation import Row
@@ -57,7 +57,7 @@ def heaviest(session: Session) -> Heaviest:
 
 
 def suggestions(session: Session) -> list[Suggestion]:
-    busy = protection.spared(session).union(folds.queued_items(session))
+    busy = protection.spared(session).union(lifecycle.queued_items(session))
     with states.opened(session) as state:
         by_tool = _old_results(state, busy)
         is_exempt = triage.exemption(tools=state.settings.triage_rules.exempt_tools, paths=())

@@ -1,19 +1,18 @@
-"""Each past request, replayed from the stored splices: its size, and what the cache could cover."""
+"""Past requests, replayed from the stored splices: their sizes, their cost, and each in detail."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
+from sessions_app.engine import splices
 from sessions_app.engine.cost import Prices
 from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.requests import Change, Ledger, Request, steps_of
 from sessions_app.models import Edit, Session
 
-from .. import locks
-from .. import state as states
+from .. import locks, states
 from ..errors import NotFoundError
 from . import conversation
 from .conversation import Row
@@ -37,19 +36,10 @@ class Savings:
         return self.unmanaged_cost - self.cost
 
 
-class Kept:
-    """A ledger between two readings, which replay only the steps that are new."""
-
-    def __init__(self) -> None:
-        # Not the session's lock: the agent must not wait for a first, long replay.
-        self.lock = threading.Lock()
-        self.ledger: Ledger | None = None
-
-
 def of_session(session: Session) -> list[Request]:
     with states.opened(session) as state:
-        kept, revision = state.totals.setdefault(Kept, Kept()), state.session.revision
-    with locks.holding(kept.lock):
+        kept, revision = state.reports, state.session.revision
+    with locks.holding(kept.ledger_lock):
         if kept.ledger is None or _amended(session, kept.ledger):
             kept.ledger = Ledger(state.log.nodes)
         if kept.ledger.revision < revision:
@@ -67,8 +57,8 @@ def _catch_up(session: Session, ledger: Ledger, revision: int) -> None:
     handoffs = session.edits.filter(source__in=(Edit.Source.HANDOFF, Edit.Source.SLIDING))
     ledger.handoffs = set(handoffs.values_list("node", flat=True))
     steps = session.steps.filter(revision__range=(ledger.revision + 1, revision))
-    for number, sent, splices, usage, *apart in steps.values_list(*COLUMNS):
-        ledger.step(number, splices, usage)
+    for number, sent, view, usage, *apart in steps.values_list(*COLUMNS):
+        ledger.step(number, view, usage)
         if sent:
             ledger.send([item for item in apart if item])
 
@@ -84,33 +74,33 @@ def savings(session: Session) -> Savings:
     return Savings(len(listed), tokens, plain, round(cost), round(plain_cost), prices)
 
 
-STRETCHES = 500
+MOST_POINTS = 500
 EDITS = (Change.HANDOFF, Change.FOLD, Change.TRIM)
 
 
 @dataclass(frozen=True)
-class Messages:
+class RequestPart:
     rows: list[Row]  # one page of them
     count: int
     tokens: int
 
 
 @dataclass(frozen=True)
-class Detail:
+class RequestDetail:
     request: Request
     at: datetime
     requests: int  # in the session
     growth: int
     rebilled: int  # tokens that the request before had too, but that the cache cannot cover
-    messages: Messages
-    added: Messages
-    removed: Messages
+    messages: RequestPart
+    added: RequestPart
+    removed: RequestPart
     cache_missed: bool  # the provider read far less from its cache than it could have
 
 
 def sample(listed: Sequence[Request]) -> list[Request]:
     """Few enough to draw: of each stretch the largest request, and that of its weightiest edit."""
-    size = max(-(-len(listed) // STRETCHES), 1)
+    size = max(-(-len(listed) // MOST_POINTS), 1)
     chosen: dict[int, Request] = {}
     for start in range(0, len(listed), size):
         stretch = listed[start : start + size]
@@ -121,28 +111,30 @@ def sample(listed: Sequence[Request]) -> list[Request]:
     return [chosen[number] for number in sorted(chosen)]
 
 
-def detail(session: Session, number: int, *, offset: int = 0, limit: int | None = None) -> Detail:
+def detail(
+    session: Session, number: int, *, offset: int = 0, limit: int | None = None
+) -> RequestDetail:
     """`offset` and `limit` apply to each of its three lists."""
     listed = of_session(session)
     if not 1 <= number <= len(listed):
         raise NotFoundError(_("This session has no request {number}.").format(number=number))
     request, earlier = listed[number - 1], listed[: number - 1]
-    was = states.replay(steps_of(earlier))
-    now = _placed(request, states.replay(request.steps, before=was))
+    was = splices.replayed(steps_of(earlier))
+    now = _placed(request, splices.replayed(request.steps, before=was))
     before = _placed(earlier[-1], was) if earlier else {}
     with states.opened(session) as state:
         log = state.log.nodes
 
-    def messages(places: dict[int, int | None], without: dict[int, int | None]) -> Messages:
+    def messages(places: dict[int, int | None], without: dict[int, int | None]) -> RequestPart:
         items = [item for item in places if item not in without]
         shown = items[offset:][:limit]
         rows = conversation.rows_of(session, shown)
         for row, item in zip(rows, shown, strict=True):
             row.position = places[item]
-        return Messages(rows, len(items), total_tokens(log[item] for item in items))
+        return RequestPart(rows, len(items), total_tokens(log[item] for item in items))
 
     added = messages(now, before)
-    return Detail(
+    return RequestDetail(
         request=request,
         at=session.steps.get(revision=request.revision).at,
         requests=len(listed),

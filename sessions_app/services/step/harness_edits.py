@@ -1,24 +1,24 @@
-"""What a harness compacted by itself, as edits: in the audit, with their originals readable."""
+"""Edits that a harness forces on us: its compactions, and an undo that it takes only as text."""
 
 from collections.abc import Iterator, Sequence
 
-from django.utils import timezone
-
 from sessions_app.engine import marks
-from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unfold
+from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
 from sessions_app.engine.parts import Content, Kind
 from sessions_app.engine.summaries import prompts
 from sessions_app.models import Edit, Injection, Session, Writer
 
 from .. import log
-from ..edits import drafts
+from ..edits import lifecycle
 from ..edits.reasons import INEXACT
 from ..state import State
-from .intake import Arrival
+from .arrival import Arrival
+from .journal import Journal
 
 
-def adopt(state: State, arrival: Arrival) -> bool:
-    """Returns whether any new message stands in for items that the harness had before."""
+def adopt_compactions(journal: Journal, arrival: Arrival) -> bool:
+    """Audit the new messages that stand in for earlier items. Returns whether there were any."""
+    state = journal.state
     messages = {new.node: new.content for new in arrival.new if new.node.stands_in}
     found = list(_replacements(state, arrival.nodes)) if messages else []
     # One whose originals we never saw is an item like any other from now on.
@@ -26,7 +26,8 @@ def adopt(state: State, arrival: Arrival) -> bool:
         node.stands_in = False
     if not found:
         return False
-    group, size = drafts.next_group(state.session), state.view.tokens
+    journal.begin()
+    group, size = lifecycle.next_group(state.session), state.view.tokens
     for node, items in found:
         covered = set(items)
         shown = enumerate(state.view.nodes, 1)
@@ -44,19 +45,14 @@ def adopt(state: State, arrival: Arrival) -> bool:
 
 def edit_for(session: Session, node: Node, content: Content, *, group: int) -> Edit:
     """The audit's line for a stand-in, still without its positions and figures."""
-    return Edit(
-        session=session,
+    return lifecycle.imposed(
+        session,
+        node,
         group=group,
         action=Edit.Action.FOLD if node.kind is Kind.SUMMARY else Edit.Action.TRIM,
-        status=Edit.Status.DONE,
         source=Edit.Source.HARNESS,
-        actor=session.harness,
-        items=pack(node.covers),
         summary=marks.without_heading(content.text),
         writer=Writer.HARNESS,
-        node=node.id,
-        in_force=True,
-        finished=timezone.now(),
     )
 
 
@@ -90,42 +86,36 @@ def _replacements(state: State, nodes: Sequence[Node]) -> Iterator[tuple[Node, l
 OPENING = "These messages follow in full, as a transcript.\n"
 
 
-def restore(state: State, cause: str) -> bool:
-    """Returns whether the harness still holds the summary of a fold that was undone."""
+def restore_as_text(state: State, cause: str) -> bool:
+    """Replace by a transcript each undone summary that the harness still holds, if there is any."""
     held = [node.id for node in state.history if node.kind is Kind.SUMMARY]
     undone = state.session.edits.filter(status=Edit.Status.UNDONE, in_force=False, node__in=held)
     edits = list(undone.exclude(source=Edit.Source.TRANSCRIPT))
     for edit in edits:
         edit.reason = INEXACT.format(cause)
         edit.save(update_fields=["reason"])
-        _stand_in(state, edit)
+        _transcribe(state, edit)
     return bool(edits)
 
 
-def _stand_in(state: State, undone: Edit) -> None:
+def _transcribe(state: State, undone: Edit) -> None:
     summary = state.log.nodes[undone.node or 0]
     text = OPENING + "".join(prompts.transcript(log.entries(state.session, _shown(state, summary))))
-    node = state.write_text(
-        marks.heading(summary.covers) + text, Kind.SUMMARY, covers=summary.covers
-    )
+    node = state.write(marks.heading(summary.covers) + text, Kind.SUMMARY, covers=summary.covers)
     node.imposed = True
     state.edits.append(node)
     state.refresh()
-    state.session.edits.create(
-        group=drafts.next_group(state.session),
-        status=Edit.Status.DONE,
+    lifecycle.imposed(
+        state.session,
+        node,
+        group=lifecycle.next_group(state.session),
         source=Edit.Source.TRANSCRIPT,
-        actor=state.session.harness,
-        items=undone.items,
         first_position=undone.first_position,
         last_position=undone.last_position,
         summary=text,
         writer=Writer.EXTRACT,
         reason=undone.reason,
-        node=node.id,
-        in_force=True,
-        finished=timezone.now(),
-    )
+    ).save()
 
 
 def _shown(state: State, summary: Node) -> list[Node]:

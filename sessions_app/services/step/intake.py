@@ -1,51 +1,75 @@
 """Taking in the harness's history: logging what is new and recognising what is not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict
 from typing import Any
 
+from sessions_app.engine import pairing
 from sessions_app.engine.matching import Matcher
-from sessions_app.engine.nodes import Node
+from sessions_app.engine.nodes import Node, total_tokens
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.view import roll
-from sessions_app.formats import FORMATS, Json
+from sessions_app.formats import FORMATS, Json, usage
+from sessions_app.models import Session
 
-from .. import log
+from .. import log, sessions
 from ..errors import RefusedError
+from ..memory import notes
 from ..protocol import Hook, Run
 from ..state import State
+from . import harness_edits
+from .arrival import Arrival
+from .journal import Journal
 
 
-@dataclass
-class Arrival:
-    """The harness's list: the first `kept` nodes of `base`, and then `tail`."""
+def take_in(journal: Journal, hook: Hook) -> Arrival:
+    """Bring the session up to what the hook sent. The slow part comes before the transaction."""
+    state, session = journal.state, journal.state.session
+    prefix = None if _answer_may_be_lost(session, hook) else state.view.prefix
+    was = session.model, session.system_item, session.tools_item
+    forked_from, session.writer = session.forked_from, hook.writer
+    for name, value in hook.about.model_dump(exclude_unset=True).items() if hook.about else ():
+        setattr(session, name, value)
+    preamble = set_preamble(state, system=hook.system, tools=hook.tools)
+    arrival = _read(state, hook)
+    _add_to_log(state, arrival, prefix=prefix if state.history else state.empty_view().prefix)
+    journal.log(preamble + arrival.new)
+    compacted = harness_edits.adopt_compactions(journal, arrival)
+    if compacted or was != (session.model, session.system_item, session.tools_item):
+        state.replace_history(arrival.nodes)
+    else:
+        _follow(state, arrival)
+    if arrival.new:
+        state.autopilot.overflows = 0
+    session.title = session.title or sessions.title_from(arrival.new)
+    journal.usage = _measure(state, hook.usage) if hook.usage else None
+    journal.begin()
+    if session.forked_from != forked_from:
+        notes.copy(source=session.forked_from, to=session)
+    return arrival
 
-    base: list[Node]
-    kept: int
-    tail: list[Node] = field(default_factory=list)
-    new: list[log.New] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)  # why, for each such new message
 
-    @property
-    def nodes(self) -> list[Node]:
-        return self.base[: self.kept] + self.tail
-
-
-def read(state: State, hook: Hook) -> Arrival:
-    """Work out what the hook sent. This changes nothing, so a refusal costs nothing."""
+def _read(state: State, hook: Hook) -> Arrival:
     base = {"history": state.history, "request": state.view.nodes, None: []}[hook.base]
-    pieces = list(hook.messages)
-    dropped = _dropped(base, [piece for piece in pieces if isinstance(piece, tuple)])
+    given = list(hook.messages)
+    dropped = _dropped(base, [run for run in given if isinstance(run, tuple)])
     arrival = Arrival(base, kept=0)
-    if pieces and isinstance(pieces[0], tuple) and pieces[0][0] == 0:
-        arrival.kept = pieces[0][1]
-        del pieces[0]
-    matcher = Matcher(state.log, state.live, _loose(state, hook, dropped))
-    ours = log.written_elsewhere(state.session) if hook.continues or not state.history else {}
-    _resolve(state, arrival, pieces, matcher, ours)
+    if given and isinstance(given[0], tuple) and given[0][0] == 0:
+        arrival.kept = given[0][1]
+        del given[0]
+    _resolve(state, arrival, given, Matcher(state.log, state.live, _loose(state, hook, dropped)))
     if not state.history and len(arrival.unreadable) * 2 > len(arrival.tail):
         raise RefusedError(arrival.unreadable[0])
+    if hook.continues or not state.history:
+        _recognise_ours(state, arrival)
     return arrival
+
+
+def _recognise_ours(state: State, arrival: Arrival) -> None:
+    nodes = [new.node for new in arrival.new if new.content.role == "user"]
+    ours = log.written_elsewhere(state.session, [node.fingerprint for node in nodes])
+    for node in nodes:
+        node.kind = ours.get(node.fingerprint, node.kind)
 
 
 def _loose(state: State, hook: Hook, dropped: list[Node]) -> list[Node]:
@@ -69,30 +93,23 @@ def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
     return [*dropped, *base[done:]]
 
 
-def _resolve(
-    state: State,
-    arrival: Arrival,
-    pieces: list[Json | Run],
-    matcher: Matcher,
-    ours: dict[int, Kind],
-) -> None:
+def _resolve(state: State, arrival: Arrival, given: list[Json | Run], matcher: Matcher) -> None:
     session = state.session
     form = FORMATS[session.format]
     follows = _last_item(arrival.base[max(arrival.kept - 8, 0) : arrival.kept], 0)
-    for piece in pieces:
-        if isinstance(piece, tuple):
-            nodes = arrival.base[piece[0] : piece[1]]
-        elif known := matcher.match(fingerprint := form.fingerprint(piece), follows=follows):
+    for sent in given:
+        if isinstance(sent, tuple):
+            nodes = arrival.base[sent[0] : sent[1]]
+        elif known := matcher.match(fingerprint := form.fingerprint(sent), follows=follows):
             nodes = [known]
         else:
             item = state.log.last_id + len(arrival.new) + 1
-            new = log.describe(session, piece, item=item, fingerprint=fingerprint, follows=follows)
+            new = log.describe(session, sent, item=item, fingerprint=fingerprint, follows=follows)
             if why := new.content.unreadable:
                 at = arrival.kept + len(arrival.tail) + 1
                 arrival.unreadable += [
                     f"Message {at} is not in the {session.format} format: {why}."
                 ]
-            new.node.kind = ours.get(fingerprint, new.node.kind)
             arrival.new.append(new)
             nodes = [new.node]
         arrival.tail += nodes
@@ -104,18 +121,18 @@ def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
     return last.last_item if last else otherwise
 
 
-def store(state: State, arrival: Arrival, *, prefix: int | None) -> None:
-    """Log the new messages. `prefix` is the hash of the request before them, where we know it."""
-    for node, *_ in arrival.new:
+def _add_to_log(state: State, arrival: Arrival, *, prefix: int | None) -> None:
+    """`prefix` is the hash of the request before the new messages, where we know it."""
+    for at, new in enumerate(arrival.new):
+        node = new.node
         node.prefix = prefix if node.bare else None
         prefix = None if prefix is None else roll(prefix, node)
-        state.log.add(node, written=node.kind is Kind.INJECTION)
-    log.store(state.session, [new for new in arrival.new if new.node.kind is not Kind.INJECTION])
-    if copied := [new for new in arrival.new if new.node.kind is Kind.INJECTION]:
-        log.store(state.session, copied, written=True)
+        if node.kind is Kind.INJECTION:
+            arrival.new[at] = new._replace(written=True)
+        state.log.add(node, written=arrival.new[at].written)
 
 
-def adopt(state: State, arrival: Arrival) -> None:
+def _follow(state: State, arrival: Arrival) -> None:
     base, kept, tail = arrival.base, arrival.kept, arrival.tail
     repeated = len(base) - kept
     appended = tail[repeated:]
@@ -130,18 +147,47 @@ def adopt(state: State, arrival: Arrival) -> None:
         state.append(appended)
 
 
-def set_preamble(state: State, *, system: Any, tools: Any) -> bool:
-    """Log a changed system prompt or tool list. Returns whether there was one."""
-    session = state.session
-    before = (session.system_item, session.tools_item)
+def set_preamble(state: State, *, system: Any, tools: Any) -> list[log.New]:
+    """Take a system prompt and a tool list that travel apart. Returns those that must be stored."""
+    session, new = state.session, list[log.New]()
+
+    def item(message: Json, kind: Kind) -> int:
+        if known := state.log.written.get(FORMATS[session.format].fingerprint(message)):
+            return known.id
+        new.append(state.describe(message, kind))
+        state.log.add(new[-1].node, written=True)
+        return new[-1].node.id
+
     if system is not None:
-        message = {"role": "system", "content": system}
-        session.system_item = _apart(state, message, Kind.SYSTEM) if system else 0
+        session.system_item = (
+            item({"role": "system", "content": system}, Kind.SYSTEM) if system else 0
+        )
     if tools is not None:
-        session.tools_item = _apart(state, {"tools": tools}, Kind.TOOLS) if tools else 0
-    return before != (session.system_item, session.tools_item)
+        session.tools_item = item({"tools": tools}, Kind.TOOLS) if tools else 0
+    return new
 
 
-def _apart(state: State, message: Json, kind: Kind) -> int:
-    known = state.log.written.get(FORMATS[state.session.format].fingerprint(message))
-    return (known or state.write(message, kind)).id
+def _answer_may_be_lost(session: Session, hook: Hook) -> bool:
+    """If so, we cannot tell what request the new replies were made under."""
+    if hook.continues:
+        return session.steps.filter(rewrote=True).exists()
+    if hook.base:
+        return False
+    known = session.revision - 1 if hook.revision is None else hook.revision
+    return session.steps.filter(revision__gt=known, rewrote=True).exists()
+
+
+def _measure(state: State, figures: Json) -> Json | None:
+    """Correct the meter by the size of the request that led to the newest reply."""
+    nodes, reported = state.view.nodes, usage.read(figures)
+    start = pairing.newest(nodes, Kind.ASSISTANT)
+    if reported is None or start is None or nodes[start].item == state.meter.reply:
+        return None
+    reply, stop = nodes[start].item, start + 1
+    while start and nodes[start].joins and nodes[start - 1].joins:
+        start -= 1
+    estimated = state.view.tokens - total_tokens(nodes[start:])
+    answered = total_tokens(nodes[start:stop])
+    meter = state.meter.measure(reported, reply=reply, estimated=estimated, answered=answered)
+    state.session.meter = asdict(meter)
+    return asdict(reported) | {"estimated": estimated}

@@ -8,18 +8,23 @@ from django.db.models import F
 from django.utils import timezone
 
 from sessions_app.engine import marks
-from sessions_app.engine.layout import Layout
-from sessions_app.engine.nodes import total_tokens, unpack
+from sessions_app.engine.gauge import Gauge, Problem
+from sessions_app.engine.nodes import Node, unpack
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.view import View
 from sessions_app.formats import FORMATS, Json
-from sessions_app.models import Edit, sql
+from sessions_app.models import Edit
 
-from .. import log
-from ..edits import autopilot, handoffs, summaries, windows
+from .. import db, log
+from ..edits import autopilot, handoffs, lifecycle, summaries, windows
 from ..edits.reasons import GONE, NO_SAVING, NOT_WHOLE
 from ..memory import injection, notices
+from ..protocol import Hook
 from ..state import State
+from . import harness_edits
+from .journal import Journal
+
+AT_ONCE = 1000  # edits in one transaction
+REASONS = {Problem.GONE: GONE, Problem.NOT_WHOLE: NOT_WHOLE, Problem.NO_SAVING: NO_SAVING}
 
 
 class Landing(NamedTuple):
@@ -28,93 +33,126 @@ class Landing(NamedTuple):
     saved: int
 
 
-def land(state: State, *, overflowed: bool = False) -> float:
-    """Returns how many seconds the hook should go on asking for; 0 when the view is ready."""
+def hear(journal: Journal, hook: Hook) -> None:
+    """Take the harness's word on what it was last handed."""
+    state, session = journal.state, journal.state.session
+    if hook.amends:
+        session.steps.filter(revision=session.revision).update(sent=False)
+    elif state.unconfirmed and hook.base and not (hook.failed or hook.continues):
+        confirm(journal)
+    if hook.failed and not harness_edits.restore_as_text(state, hook.failed):
+        _reject(state, hook.failed)
+
+
+def confirm(journal: Journal) -> None:
+    state = journal.state
+    journal.begin()
+    lifecycle.confirm(state.session)
+    if state.opening:
+        windows.confirm(state)
+    state.unconfirmed = state.opening = False
+
+
+def _reject(state: State, reason: str) -> None:
+    handed = state.session.edits.handed()
+    nodes = set(handed.values_list("node", flat=True))
+    lifecycle.fail(handed, reason)
+    state.edits = [node for node in state.edits if node.id not in nodes]
+    state.unconfirmed = state.opening = False
+    # Or the autopilot would plan the same again at every step.
+    state.autopilot.tolerated += state.tokens // 20
+    state.autopilot.screened = 0
+    state.refresh()
+
+
+def land(journal: Journal, *, overflowed: bool = False) -> float:
+    """Make the view ready for a request. Returns for how many seconds a summary may delay that."""
+    state, journal.unplanned = journal.state, journal.state.renders
     managed = state.settings.enabled or state.session.imported
-    if managed and state.check_edits and (pending := _land_queue(state)):
+
+    def pause(nodes: Sequence[Node]) -> None:
+        # Should this step be cut short, the next must find what the planner has queued.
+        state.checks.edits = True
+        journal.pause(nodes)
+        state.checks.edits = False
+
+    if managed and state.checks.edits and (pending := _land_queue(journal)):
         return pending
-    if state.check_injection:
-        _settle(state)
-    for _round in autopilot.rounds(state, overflowed=overflowed) if managed else ():
-        if pending := _land_queue(state):
+    if state.checks.injection:
+        _settle(journal)
+    for _ in autopilot.submissions(state, overflowed=overflowed, pause=pause) if managed else ():
+        if pending := _land_queue(journal):
             return pending
-    number = state.session.window_number + state.opening
-    if managed and notices.settle_notice(state, window=number):
+    journal.begin()
+    if managed and notices.settle_notice(state, window=state.session.window_number + state.opening):
         state.refresh()
     if state.unconfirmed:
         _restate_figures(state)
     return 0
 
 
-def _land_queue(state: State) -> float:
-    edits = sorted(state.session.edits.due().select_related("window"), key=lambda edit: edit.pk)
-    pending = _await_summaries(state, edits)
-    state.check_edits = bool(pending)
-    if edits and not pending:
-        _apply(state, edits)
-    return pending
+def _land_queue(journal: Journal) -> float:
+    state, due = journal.state, journal.state.session.edits.due()
+    state.checks.edits = due.exists()
+    if not state.checks.edits:
+        return 0
+    journal.pause(state.view.nodes)
+    edits = sorted(due.select_related("window"), key=lambda edit: edit.pk)
+    if pending := _await_summaries(state, edits):
+        return pending
+    if any(edit.restoring for edit in edits):
+        journal.begin()
+        undone = lifecycle.withdraw(state.session)
+        state.edits = [node for node in state.edits if node.id not in undone]
+        state.refresh()
+    queued = [edit for edit in edits if not edit.restoring]
+    _apply(journal, queued[:AT_ONCE])
+    for start in range(AT_ONCE, len(queued), AT_ONCE):
+        journal.commit()
+        _apply(journal, queued[start : start + AT_ONCE])
+    state.checks.edits = False
+    return 0
 
 
-def _settle(state: State, *, uncached: int | None = None) -> None:
+def _settle(journal: Journal, *, uncached: int | None = None) -> None:
     """`uncached`: the place in the branch from which a landing edit has cost the cache."""
+    state, changed = journal.state, False
+    journal.begin()
     may_tidy = any(injection.is_uncached(state, block, uncached) for block in state.blocks[:1])
-    changed = False
-    if may_tidy or state.check_injection:
+    if may_tidy or state.checks.injection:
         changed = injection.settle(state, uncached=uncached)
     if notices.settle_note(state, uncached=uncached) or changed:
         state.refresh()
 
 
-def confirm(state: State) -> None:
-    state.session.edits.handed().update(status=Edit.Status.DONE, finished=timezone.now())
-    if state.opening:
-        windows.confirm(state)
-    state.unconfirmed = state.opening = False
-
-
-def reject(state: State, reason: str) -> None:
-    """The harness could not apply the edits that it was handed."""
-    handed = state.session.edits.handed()
-    nodes = set(handed.values_list("node", flat=True))
-    handed.update(status=Edit.Status.FAILED, in_force=False, reason=reason, finished=timezone.now())
-    state.edits = [node for node in state.edits if node.id not in nodes]
-    state.unconfirmed = state.opening = False
-    # Or the autopilot would plan the same again at every step.
-    state.tolerated += state.tokens // 20
-    state.screened = 0
-    state.refresh()
-
-
 def _await_summaries(state: State, edits: Sequence[Edit]) -> float:
+    asked = set(state.session.jobs.values_list("edit_id", flat=True))
+    if not (waiting := [edit for edit in edits if edit.pk in asked]):
+        return 0
     now, timeout = timezone.now(), state.settings.summarize_timeout_ms / 1000
-    asked = set(state.session.jobs.values_list("edit_id", flat=True)) if edits else ()
-    waiting = [edit for edit in edits if edit.pk in asked]
     # One clock for all, so that folds queued during the wait cannot prolong it.
     since = min((edit.awaited for edit in edits if edit.awaited), default=now)
-    left = timeout - (now - since).total_seconds()
-    if waiting and left > 0:
-        fresh = [edit.pk for edit in waiting if not edit.awaited]
-        Edit.objects.filter(pk__in=fresh).update(awaited=since)
-        return left
-    for edit in waiting:
-        summaries.give_up_on_fold(edit, summaries.timed_out(timeout))
-    return 0
+    left = max(timeout - (now - since).total_seconds(), 0)
+    with db.writing():
+        Edit.objects.filter(pk__in=[e.pk for e in waiting if not e.awaited]).update(awaited=since)
+        for edit in () if left else waiting:
+            lifecycle.end_summary(edit, reason=summaries.timed_out(timeout))
+    return left
 
 
-def _apply(state: State, edits: Sequence[Edit]) -> None:
-    if undone := {edit.node for edit in edits if edit.restoring}:
-        state.session.edits.filter(node__in=undone).update(in_force=False)
-        state.edits = [node for node in state.edits if node.id not in undone]
-        state.refresh()
-    queued = [edit for edit in edits if edit.status == Edit.Status.QUEUED]
+def _apply(journal: Journal, queued: Sequence[Edit]) -> None:
+    state = journal.state
     gauge = Gauge(state.layout, state.view, since=_start(state, queued))
     landed = [landing for edit in queued if (landing := _write(state, edit, gauge))]
-    log.store(state.session, [landing.message for landing in landed], written=True)
+    journal.log([landing.message for landing in landed])
     state.edits = state.edits + [landing.message.node for landing in landed]
     state.refresh()
-    _audit(state, landed, before=gauge.view.tokens)
-    _settle(state, uncached=_start(state, [landing.edit for landing in landed]))
-    if any(hasattr(landing.edit, "window") for landing in landed):
+    _add_figures(state, landed, before=gauge.view.tokens)
+    journal.begin()
+    lifecycle.hand_over([landing.edit for landing in landed])
+    state.unconfirmed |= bool(landed)
+    _settle(journal, uncached=_start(state, [landing.edit for landing in landed]))
+    if any(landing.edit.is_handoff for landing in landed):
         state.opening = True
         notices.start_window(state)
 
@@ -125,57 +163,34 @@ def _start(state: State, edits: Sequence[Edit]) -> int:
     return min((state.layout.index.get(edit.items[0][0], end) for edit in edits), default=end)
 
 
-class Gauge:
-    """What a range of the branch, from the place `since` on, weighs in a view."""
-
-    def __init__(self, layout: Layout, view: View, *, since: int) -> None:
-        self.layout, self.view, self.edges = layout, view, layout.edges(view, since)
-
-    def problem(self, items: Sequence[int], size: int, *, fold: bool) -> str:
-        span = self.layout.span(items)
-        if span is None:
-            return GONE
-        whole = span.start in self.edges and span.stop in self.edges
-        if not whole or (fold and not self.layout.may_fold(span)):
-            return NOT_WHOLE
-        return "" if self.weight(items) > size else NO_SAVING
-
-    def weight(self, items: Sequence[int]) -> int:
-        start = self.layout.index[items[0]]
-        nodes = self.view.nodes[self.edges[start] : self.edges[start + len(items)]]
-        return total_tokens(node for node in nodes if node.kind is not Kind.INJECTION)
-
-
 def _write(state: State, edit: Edit, gauge: Gauge) -> Landing | None:
     """Write the edit's message, or fail the edit."""
     items = unpack(edit.items)
     kind = None if edit.body else Kind.SUMMARY
     new = state.describe(_message(state, edit, items), kind, covers=items)
     if problem := gauge.problem(items, new.node.tokens, fold=not edit.body):
-        edit.status, edit.reason, edit.finished = Edit.Status.FAILED, problem, timezone.now()
-        edit.save()
+        with db.writing():
+            lifecycle.fail(Edit.objects.filter(pk=edit.pk), REASONS[problem])
         return None
     state.log.add(new.node, written=True)
-    edit.status, edit.node, edit.in_force = Edit.Status.RUNNING, new.node.id, True
-    state.unconfirmed = True
+    edit.node = new.node.id
     return Landing(edit, new, gauge.weight(items) - new.node.tokens)
 
 
 def _message(state: State, edit: Edit, items: Sequence[int]) -> Json:
     if edit.body:
         return json.loads(edit.body)
-    summary = handoffs.finish(state, edit) if hasattr(edit, "window") else edit.summary
+    summary = handoffs.finish(state, edit) if edit.is_handoff else edit.summary
     return FORMATS[state.session.format].write(marks.heading(items) + summary)
 
 
-def _audit(state: State, landed: Sequence[Landing], *, before: int) -> None:
-    """Figures that run from the request without these edits down to the one with them."""
+def _add_figures(state: State, landed: Sequence[Landing], *, before: int) -> None:
+    """They run from the request without these edits down to the one with them."""
+    meter = state.meter
     for edit, _message, saved in landed:
         after = state.view.tokens if edit is landed[-1].edit else before - saved
-        edit.tokens_before, edit.tokens_after = map(state.meter.correct, (before, after))
+        edit.tokens_before, edit.tokens_after = meter.correct(before), meter.correct(after)
         before = after
-    columns = ("status", "node", "in_force", "tokens_before", "tokens_after", "id")
-    sql.update(Edit, [{name: getattr(edit, name) for name in columns} for edit, *_ in landed])
 
 
 def _restate_figures(state: State) -> None:

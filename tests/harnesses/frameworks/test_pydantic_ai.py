@@ -1,8 +1,6 @@
 import pytest
 from pydantic_ai import BinaryContent, ModelRetry, RunContext, ToolReturn, UserPromptPart
 
-from contextui_client import link
-from contextui_client.adapters import watch
 from contextui_client.pydantic_ai import Messages
 from tests.dialects import CHAT
 from tests.harnesses.frameworks.drivers import PydanticAI
@@ -51,13 +49,7 @@ def test_a_retry_is_a_failed_result(agent, person, chat):
 
 
 @pytest.mark.parametrize("edited", ["content", "part", "parts"])
-@pytest.mark.parametrize("long", [1000, 0], ids=["checked first", "checked meanwhile"])
-def test_an_edit_in_place_reaches_the_model_and_the_dashboard(
-    agent, model, person, chat, monkeypatch, edited, long
-):
-    monkeypatch.setattr(link, "LONG", long)
-    monkeypatch.setattr(watch, "BATCH", 2)
-
+def test_an_edit_in_place_reaches_the_model_and_the_dashboard(agent, model, person, chat, edited):
     def read(ctx: RunContext, path: str):
         system, prompt = ctx.messages[0].parts
         if edited == "parts":

@@ -11,7 +11,7 @@ from typing import Any
 from ..context import Context
 from ..mirror import apply
 from ..outage import Outage
-from .transcript import Codec, Transcript
+from .dumps import Codec, Dumps
 
 # Each holds a socket and a copy of its history. One that is closed resyncs when it is next used.
 MOST_OPEN = 100
@@ -29,7 +29,7 @@ class Conversation:
     def __init__(self, key: str, format: str, codec: Codec | None, options: dict[str, Any]) -> None:
         self.context, self.options = Context(key, format, **options), options
         weakref.finalize(self, self.context.close)
-        self._transcript = Transcript(codec) if codec else None
+        self._dumps = Dumps(codec) if codec else None
         self._faults = Outage(key, lambda: True)
         self._lock = threading.Lock()
         self._memos: dict[Callable[..., Any], tuple[Any, Any]] = {}
@@ -64,12 +64,12 @@ class Conversation:
 
     def _request(self, messages: list[Any], **facts: Any) -> list[Any]:
         splices = self.context.splices(self._dump(messages), **facts)
-        if self._transcript is None:
+        if self._dumps is None:
             return apply(messages, splices)
-        return self._transcript.apply(splices)
+        return self._dumps.apply(splices)
 
     def _dump(self, messages: list[Any]) -> list[Any]:
-        return messages if self._transcript is None else self._transcript.follow(messages)
+        return messages if self._dumps is None else self._dumps.follow(messages)
 
 
 class Conversations:

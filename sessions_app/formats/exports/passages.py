@@ -43,7 +43,7 @@ class Call:
 
 
 @dataclass
-class Exchange:
+class Passage:
     reply: list[Said] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     answers: list[Said] = field(default_factory=list)  # the messages that hold their results
@@ -69,14 +69,14 @@ class Exchange:
             self.rest.append(said)
 
 
-def exchanges(view: Sequence[Said]) -> list[Exchange]:
-    found, used = [Exchange()], Counter[str]()
+def passages(view: Sequence[Said]) -> list[Passage]:
+    found, used = [Passage()], Counter[str]()
     for said in view:
         if said.content.kind is not Kind.ASSISTANT:
             found[-1].follow(said)
             continue
         if found[-1].answers or found[-1].rest or not (found[-1].reply and said.content.joins):
-            found.append(Exchange())
+            found.append(Passage())
         found[-1].reply.append(said)
         # The provider ran its own web search, and no result of ours belongs to it.
         calls = [] if block_type(said.message) == "web_search_call" else said.content.of("call")

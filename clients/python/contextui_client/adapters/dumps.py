@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from operator import is_
 from typing import Any
 
-from ..mirror import Draft, Sealed, Splice, apply, freeze, shared_start
-from .watch import Place, Watch
+from ..mirror import Sealed, Splice, apply, freeze, shared_start
+
+Place = tuple[dict[str, Any], str]  # an object's `vars`, and the name of an attribute
 
 
 class Codec(ABC):
@@ -34,54 +36,52 @@ class Codec(ABC):
         return [message]
 
 
-class Transcript(Draft):
-    """The dumps of the history that it was last given."""
+class Dumps:
+    """The history that it was last given."""
 
     def __init__(self, codec: Codec) -> None:
-        super().__init__()
         self._codec = codec
-        self._watch = Watch()
-        self._unchecked: list[Any] | None = None
-        self._pieces: list[Any] = []
         self._known: dict[Hashable, tuple[Any, Sealed]] = {}
         self._splices: list[Splice] = []
         self._loaded: list[Splice] = []
+        self._clear()
 
-    def follow(self, messages: list[Any]) -> "Transcript":
-        grew = self._watch.may_start(messages)
-        self._unchecked = messages if grew else None
-        self._take(messages, anew=not grew)
-        return self
+    def _clear(self) -> None:
+        self._messages: list[Any] = []
+        self._pieces: list[Any] = []
+        self._dumps: list[Sealed] = []
+        # In three lists, so that all places can be compared without running Python for each.
+        self._owners: list[dict[str, Any]] = []
+        self._names: list[str] = []
+        self._values: list[Any] = []
 
-    def proofread(self) -> bool:
-        messages = self._unchecked
-        right = messages is None or self._watch.holds(messages)
-        if messages and not right:
-            self._take(messages, anew=True)
-        # Only now, or after a failed dump `apply` would give half a history.
-        self._unchecked = None
-        return right
+    def follow(self, messages: list[Any]) -> list[Any]:
+        known = self._known
+        if not self._only_grew(messages):
+            self._clear()
+            self._known = {}
+        for message in messages[len(self._messages) :]:
+            pieces = self._codec.split(message, self._messages[-1] if self._messages else None)
+            self._dumps += [self._dump(piece, known) for piece in pieces]
+            self._pieces += pieces
+            self._messages.append(message)
+            for owner, name in self._codec.places(message):
+                self._owners.append(owner)
+                self._names.append(name)
+                self._values.append(freeze(owner.get(name)))
+        return self._dumps
+
+    def _only_grew(self, messages: list[Any]) -> bool:
+        same = len(messages) >= len(self._messages) and all(map(is_, self._messages, messages))
+        return same and list(map(dict.get, self._owners, self._names)) == self._values
 
     def apply(self, splices: list[Splice]) -> list[Any]:
         """The request for that history, of the framework's own objects and ours."""
-        self.proofread()
         if splices is not self._splices:
             kept = shared_start(self._splices, splices)
             new = [s._replace(messages=self._codec.load(s.messages)) for s in splices[kept:]]
             self._splices, self._loaded = splices, self._loaded[:kept] + new
-        return apply(self._pieces if splices else self._watch.messages, self._loaded)
-
-    def _take(self, messages: list[Any], *, anew: bool) -> None:
-        known = self._known
-        if anew:
-            self._watch, self._pieces, self._known = Watch(), [], {}
-            self.clear()
-        seen = self._watch.messages
-        for message in messages[len(seen) :]:
-            pieces = self._codec.split(message, seen[-1] if seen else None)
-            self.extend([self._dump(piece, known) for piece in pieces])
-            self._pieces += pieces
-            self._watch.add(message, self._codec.places(message))
+        return apply(self._pieces if splices else self._messages, self._loaded)
 
     def _dump(self, piece: Any, known: dict[Hashable, tuple[Any, Sealed]]) -> Sealed:
         """A history that was loaded from storage is all new objects, and few new messages."""

@@ -5,7 +5,7 @@ const DEEPEST = 90
 const LONGEST_CHARS = 32 * 2 ** 20
 const END_CHARS = 500_000
 
-export class StandIns {
+export class Placeholders {
   #originals = new Map()
 
   /** Only the offending value is replaced, so that the server still sees calls and results. */

@@ -13,7 +13,7 @@ DEEPEST, MOST_MARKS, PART_BYTES = 90, 2_000_000, 16 * 2**20
 ALLOWANCES = ((LARGEST_BODY, MOST_MARKS), (1_000_000, 1000), (1000, 30))
 
 
-class StandIns:
+class Placeholders:
     """Only the offending value is replaced, so that the server still sees calls and results."""
 
     def __init__(self) -> None:
@@ -21,7 +21,7 @@ class StandIns:
 
     def message(self, message: Any) -> Any:
         sendable = self.value(message)
-        return sendable if isinstance(sendable, dict) else {"opaque": self._stand_in(message)}
+        return sendable if isinstance(sendable, dict) else {"opaque": self._placeholder(message)}
 
     def value(self, value: Any) -> Any:
         for chars, entries in ALLOWANCES:
@@ -29,7 +29,7 @@ class StandIns:
             text = json.dumps(reduced)
             if len(text) < LARGEST_BODY - PART_BYTES and sum(map(text.count, ",[{")) < MOST_MARKS:
                 return reduced
-        return self._stand_in(value)
+        return self._placeholder(value)
 
     def restore(self, value: Any) -> Any:
         """An undo hands messages back, and must not hand back our description of them."""
@@ -44,11 +44,11 @@ class StandIns:
 
     def _reduce(self, value: Any, chars: int, entries: int, *, within: tuple[int, ...]) -> Any:
         if isinstance(value, str):
-            return value if len(value) <= chars else self._stand_in(value, ends=chars // 2)
+            return value if len(value) <= chars else self._placeholder(value, ends=chars // 2)
         if _is_scalar(value):
             return value
         if len(within) >= DEEPEST or id(value) in within:
-            return self._stand_in(value)
+            return self._placeholder(value)
         within = (*within, id(value))
         if isinstance(value, list | tuple) and len(value) <= entries:
             return [self._reduce(inner, chars, entries, within=within) for inner in value]
@@ -57,9 +57,9 @@ class StandIns:
         try:
             return self._reduce(plain(value), chars, entries, within=within)
         except (TypeError, ValueError):
-            return self._stand_in(value)
+            return self._placeholder(value)
 
-    def _stand_in(self, value: Any, *, ends: int = 0) -> str:
+    def _placeholder(self, value: Any, *, ends: int = 0) -> str:
         text = f"[{type(value).__name__} {_fingerprint(value)}, not sent to contextui]"
         if ends:
             text = f"{value[:ends]}\n{text}\n{value[-ends:]}"

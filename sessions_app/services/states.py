@@ -1,0 +1,140 @@
+"""Loading a session's state, and caching it by revision, so that a step costs what is new."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from sessions_app.engine.injection import Block, Line
+from sessions_app.engine.nodes import ids, unpack
+from sessions_app.engine.splices import replayed
+from sessions_app.engine.summaries.agenda import Agenda
+from sessions_app.models import Injection, Session, sql
+
+from . import locks, log, settings
+from .errors import NotFoundError
+from .scratch import Checks, ReportScratch
+from .state import State
+
+CACHED_SESSIONS = 64
+
+_guard = threading.Lock()
+_cache: OrderedDict[int, State] = OrderedDict()
+
+
+def find(owner_id: int, key: str) -> State | None:
+    """The session's present state. The caller holds its lock."""
+    version = sql.session_version(owner_id, key)
+    if version is None:
+        return None
+    session_pk, writer, saves, changes = version
+    with _guard:
+        state = _cache.pop(session_pk, None)
+    if state is None or (state.session.writer, state.session.saves) != (writer, saves):
+        state = _renewed(state, Session.objects.get(pk=session_pk))
+    elif state.session.changes != changes:
+        state.session = Session.objects.get(pk=session_pk)
+        state.settings = settings.of_session(state.session)
+        state.plan_anew()
+    with _guard:
+        _cache[session_pk] = state
+        while len(_cache) > CACHED_SESSIONS:
+            _cache.popitem(last=False)
+    return state
+
+
+def _renewed(state: State | None, session: Session) -> State:
+    if state is None or session.imported:
+        return _load(session)
+    if state.session.writer != session.writer or state.session.saves > session.saves:
+        return _load(session)
+    _catch_up(state, session)
+    return state
+
+
+def forget(session_pk: int) -> None:
+    with _guard:
+        _cache.pop(session_pk, None)
+
+
+def snapshot(session: Session) -> State:
+    """A copy to read at leisure, for work that the agent's next step must not wait for."""
+    with opened(session) as state:
+        view = replace(state.view, nodes=state.view.nodes.copy())
+        session, layout = copy(state.session), state.layout.frozen()
+        return replace(
+            state,
+            session=session,
+            layout=layout,
+            edits=state.edits.copy(),
+            view=view,
+            _agenda=Agenda(),
+            reports=ReportScratch(),
+        )
+
+
+@contextmanager
+def opened(session: Session) -> Iterator[State]:
+    """The session's present state, which no step changes while it is open."""
+    with locks.session(session.owner_id, session.key):
+        state = find(session.owner_id, session.key)
+        if state is None or state.session.pk != session.pk:
+            raise NotFoundError(_("This session has been deleted."))
+        yield state
+
+
+def _blocks(stored: list[Any]) -> list[Block]:
+    return [Block(node, at, [Line(*line) for line in lines]) for node, at, lines in stored]
+
+
+def _load(session: Session) -> State:
+    state = State(session, settings.of_session(session))
+    log.load(session, state.log)
+    _rebuild(state, replayed(session.steps.values_list("history", flat=True)))
+    state.recall()
+    return state
+
+
+def _rebuild(state: State, history: list[int]) -> None:
+    session = state.session
+    log.load_covers(session, state.log)
+    in_force = session.edits.filter(in_force=True).values_list("node", flat=True)
+    state.edits = [state.log.nodes[item or 0] for item in in_force]
+    state.unconfirmed = session.edits.handed().exists()
+    for stored in Injection.objects.filter(session=session).values_list("blocks", "asides"):
+        state.blocks, state.asides = map(_blocks, stored)
+    state.opening = session.edits.handed().exclude(window=None).exists()
+    state.replace_history([state.log.nodes[item] for item in history])
+
+
+def _catch_up(state: State, session: Session) -> None:
+    """Take in the steps that other processes made, at the cost of what they added."""
+    was, state.session = state.session, session
+    if session.changes != was.changes:
+        state.settings = settings.of_session(session)
+    log.load(session, state.log)
+    steps = list(session.steps.filter(revision__gt=was.revision).values_list("history", flat=True))
+    added = _appended(steps, length=len(state.history))
+    if added is None or session.memo.get("renders") != was.memo.get("renders"):
+        _rebuild(state, replayed(steps, ids(state.history)))
+    elif added:
+        state.append([state.log.nodes[item] for item in added])
+    state.unconfirmed = bool(session.memo.get("unconfirmed"))
+    state.opening = bool(session.memo.get("opening"))
+    state.checks = Checks(**session.memo.get("checks", {}))
+    state.recall()
+
+
+def _appended(steps: Iterable[list[list[Any]]], *, length: int) -> list[int] | None:
+    """The ids that these steps put at the end of a list, unless they did anything else to it."""
+    added: list[int] = []
+    for start, _stop, runs in (splice for splices in steps for splice in splices):
+        if start != length + len(added):
+            return None
+        added += unpack(runs)
+    return added

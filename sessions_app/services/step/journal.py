@@ -1,0 +1,118 @@
+"""A step's transactions. Most steps are one; a long one is several, so that no agent waits."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from sessions_app.engine.nodes import Node, total_tokens
+from sessions_app.engine.splices import Mark
+from sessions_app.formats import Json
+from sessions_app.models import Message, Session, Step, sql
+
+from .. import db, log, states
+from ..errors import ResyncError
+from ..state import State
+
+# Reading more than this takes longer than other agents should wait for the write lock.
+LONG_MESSAGES, LONG_TOKENS = 500, 50_000
+
+
+class Changes:
+    """How a history and a view have changed since the last row of `Step`."""
+
+    def __init__(self, history: list[Node], view: list[Node]) -> None:
+        self.history, self.view = Mark(history), Mark(view)
+
+    def take(self, history: list[Node], view: list[Node]) -> dict[str, Any]:
+        changes = {"history": self.history.changes(history), "view": self.view.changes(view)}
+        self.history, self.view = Mark(history), Mark(view)
+        return changes
+
+
+def step_row(session: Session, *, at: datetime) -> dict[str, Any]:
+    """The session's next row of `Step`, as far as the session itself tells it."""
+    session.revision += 1
+    copied = ("revision", "tokens", "system_item", "tools_item")
+    return {name: getattr(session, name) for name in copied} | {"session_id": session.pk, "at": at}
+
+
+class Journal:
+    """Each transaction ends with a row of `Step`, so the stored view is whole after any crash."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.usage: Json | None = None
+        self.unplanned: int | None = None  # `renders`, before we began to change the view
+        self.transaction = ExitStack()
+        self._begun = False
+        self._changes = Changes(state.history, state.view.nodes)
+        self._stored = vars(state.session).copy()
+        self._messages: list[sql.Row] = []
+
+    def log(self, new: Sequence[log.New]) -> None:
+        """Store messages. They change nothing until a step names them, so most can go ahead."""
+        session = self.state.session
+        if not self._begun and _is_long([each.node for each in new]):
+            # First, so that other processes take these in even if the step is cut short.
+            session.saves += 1
+            with db.writing():
+                self._update({"saves": session.saves})
+            self._messages += db.insert_ahead(Message, log.rows(session, new))
+        else:
+            self._messages += log.rows(session, new)
+
+    def begin(self) -> None:
+        """What is written from here on is stored together with the next row of `Step`."""
+        if not self._begun:
+            self.transaction.enter_context(db.writing())
+            self._begun = True
+        sql.insert(Message, self._messages)
+        self._messages = []
+
+    def pause(self, nodes: Sequence[Node]) -> None:
+        """Let other writers in while these nodes are read, if that will take long."""
+        if self._begun and _is_long(nodes):
+            self.commit()
+
+    def commit(self, *, sent: bool = False) -> None:
+        state, session, now = self.state, self.state.session, timezone.now()
+        step = self._changes.take(state.history, state.view.nodes)
+        rewrote = self.unplanned not in (None, state.renders)
+        step |= {"sent": sent, "rewrote": rewrote, "usage": self.usage}
+        session.length, session.tokens = len(state.view.nodes), state.tokens
+        self.begin()
+        if any(step.values()) or self._changed():
+            sql.insert(Step, [step | step_row(session, at=now)])
+        session.saves, session.memo = session.saves + 1, state.memo
+        session.last_seen = session.last_seen if session.imported else now
+        self._update(self._changed())
+        db.announce(session.owner_id, session.key)
+        self.transaction.close()
+        self._begun, self.usage, self._stored = False, None, vars(session).copy()
+
+    def _changed(self) -> dict[str, Any]:
+        fields = vars(self.state.session)
+        return {name: now for name, was in self._stored.items() if (now := fields[name]) != was}
+
+    def _update(self, fields: sql.Row) -> None:
+        if not sql.update_session(self.state.session.pk, fields):
+            raise ResyncError("This session has been deleted; send the whole history.")
+
+
+def _is_long(nodes: Sequence[Node]) -> bool:
+    return len(nodes) > LONG_MESSAGES or total_tokens(nodes) > LONG_TOKENS
+
+
+@contextmanager
+def opened(state: State) -> Iterator[Journal]:
+    journal = Journal(state)
+    try:
+        with journal.transaction:
+            yield journal
+    except BaseException:
+        # The transaction is rolled back, and the copy in memory must not outlive it.
+        states.forget(state.session.pk)
+        raise
