@@ -36,8 +36,7 @@ class Passwords(Body):
 
 @router.get("/tokens", response=Listing[TokenOut])
 def list_tokens(request: HttpRequest, paging: Query[Paging]) -> object:
-    found = access_tokens.of_owner(members.token_of(request).owner)
-    return {"items": paging.of(found), "count": found.count()}
+    return paging.of(access_tokens.of_owner(members.token_of(request).owner))
 
 
 @router.post("/tokens", response={201: NewTokenOut})

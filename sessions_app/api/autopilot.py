@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Annotated
 
 from django.http import HttpRequest
@@ -6,7 +5,6 @@ from ninja import Field, Router, Schema
 
 from sessions_app.services.edits import triage
 from sessions_app.services.replay import background
-from sessions_app.services.replay.scoring import Comparison
 from sessions_app.services.reports import requests
 
 from .common import ACTOR, Body, session_of
@@ -43,13 +41,6 @@ class SavingsOut(Schema):
     saved: int
 
 
-class ComparisonOut(Schema):
-    status: str = Field(description="none, running, done or failed.")
-    result: Comparison | None = Field(description="While one runs, that of the one before.")
-    finished: datetime | None
-    error: str
-
-
 @router.post("/sessions/{key}/triage", response=ReportOut)
 def run_triage(request: HttpRequest, key: str, body: TriageRun) -> object:
     session = session_of(request, key)
@@ -63,12 +54,12 @@ def get_savings(request: HttpRequest, key: str) -> object:
     return requests.savings(session_of(request, key))
 
 
-@router.post("/sessions/{key}/comparison", response=ComparisonOut)
+@router.post("/sessions/{key}/comparison", response=background.Run)
 def start_comparison(request: HttpRequest, key: str) -> object:
     """Replay the session through each autopilot, in the background."""
     return background.start(session_of(request, key))
 
 
-@router.get("/sessions/{key}/comparison", response=ComparisonOut)
+@router.get("/sessions/{key}/comparison", response=background.Run)
 def get_comparison(request: HttpRequest, key: str) -> object:
     return background.latest(session_of(request, key))

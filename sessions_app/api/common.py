@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any, Generic, TypeVar, cast
 
 from django.contrib.auth.models import User
@@ -25,8 +24,10 @@ class Paging(Schema):
     offset: int = Field(default=0, ge=0, le=10**9)
     limit: int | None = Field(default=None, ge=0, le=10**9, description="By default, all.")
 
-    def of(self, items: QuerySet[Any] | Sequence[Any]) -> Sequence[Any]:
-        return list(items[self.offset :][: self.limit])
+    def of(self, items: QuerySet[Any] | list[Any]) -> dict[str, Any]:
+        """This page of them, as a `Listing`."""
+        count = len(items) if isinstance(items, list) else items.count()
+        return {"items": list(items[self.offset :][: self.limit]), "count": count}
 
 
 class Listing(Schema, Generic[Item]):

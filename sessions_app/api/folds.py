@@ -61,8 +61,7 @@ def _widest(request: HttpRequest, key: str, queued: list[Edit]) -> Edit:
 @router.get("/sessions/{key}/folds", response=Listing[FoldOut])
 def list_folds(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
     """The queue and the audit, newest first."""
-    found = audit.entries(session_of(request, key))
-    return {"items": paging.of(found), "count": found.count()}
+    return paging.of(audit.entries(session_of(request, key)))
 
 
 @router.post("/sessions/{key}/folds", response={201: FoldOut})

@@ -13,7 +13,7 @@ from sessions_app.services.memory import toolsets
 from sessions_app.services.protocol import Answer, FormatName, Hook, JobResult
 from sessions_app.services.step import steps
 
-from .common import Listing, owner, session_of
+from .common import Listing, Paging, owner, session_of
 
 router = Router(tags=["hook"])
 
@@ -42,8 +42,7 @@ def list_tools(request: HttpRequest, key: str, format: Query[FormatName]) -> obj
     """The model tools' definitions. The session need not exist yet."""
     user = owner(request)
     session = sessions.of_owner(user).filter(key=key).first()
-    definitions = tools.definitions(toolsets.offer(user.pk, session), format)
-    return {"items": definitions, "count": len(definitions)}
+    return Paging().of(tools.definitions(toolsets.offer(user.pk, session), format))
 
 
 @router.post("/sessions/{key}/tools/{name}", response=ToolResult)

@@ -15,18 +15,6 @@ router = Router(tags=["import and export"])
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-class ImportedSessionOut(Schema):
-    id: str
-    format: str = Field(description="The kind of file.")
-    title: str
-    parent: str
-    messages: int = Field(description="In the file, compacted and abandoned ones too.")
-    tool_calls: int
-    added: int = Field(description="Messages that no earlier import had brought.")
-    skipped: int
-    skipped_lines: list[files.SkippedLine] = Field(description=f"The first {files.LISTED_LINES}.")
-
-
 class FoundFileOut(Schema):
     harness: str
     path: str
@@ -40,28 +28,27 @@ class Chosen(Body):
 
 @router.post(
     "/imports",
-    response=Listing[ImportedSessionOut],
+    response=Listing[files.Imported],
     openapi_extra={"requestBody": {"content": BINARY, "required": True}},
 )
 def import_file(request: HttpRequest) -> object:
     """The body is the file, or a form with one `file`. Its format is told from its content."""
     upload = request.FILES.get("file") if request.content_type == "multipart/form-data" else None
-    imported = files.import_file(owner(request), upload.read() if upload else request.read())
-    return {"items": imported, "count": len(imported)}
+    return Paging().of(
+        files.import_file(owner(request), upload.read() if upload else request.read())
+    )
 
 
 @router.get("/imports/found", response=Listing[FoundFileOut])
 def list_found(request: HttpRequest, paging: Query[Paging]) -> object:
     """The sessions in the harnesses' usual folders, newest first. None is read."""
-    found = folders.found()
-    return {"items": found[paging.offset :][: paging.limit], "count": len(found)}
+    return paging.of(folders.found())
 
 
-@router.post("/imports/found", response=Listing[ImportedSessionOut])
+@router.post("/imports/found", response=Listing[files.Imported])
 def import_found(request: HttpRequest, body: Chosen) -> object:
     """Import one of those, with its subagents."""
-    imported = files.import_found(owner(request), body.path)
-    return {"items": imported, "count": len(imported)}
+    return Paging().of(files.import_found(owner(request), body.path))
 
 
 @router.get("/sessions/{key}/conversation/export")

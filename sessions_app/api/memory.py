@@ -69,8 +69,7 @@ class HitsOut(Schema):
 
 @router.get("/sessions/{key}/notes", response=Listing[NoteOut])
 def list_notes(request: HttpRequest, key: str, paging: Query[Paging], prefix: str = "") -> object:
-    found = notes.of_session(session_of(request, key), prefix=prefix)
-    return {"items": paging.of(found), "count": found.count()}
+    return paging.of(notes.of_session(session_of(request, key), prefix=prefix))
 
 
 @router.get("/sessions/{key}/notes/{path:path}", response=NoteOut)
@@ -92,8 +91,7 @@ def delete_note(request: HttpRequest, key: str, path: str) -> None:
 @router.get("/sessions/{key}/windows", response=Listing[WindowOut])
 def list_windows(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
     """Every handoff, oldest first."""
-    found = session_of(request, key).windows.select_related("edit")
-    return {"items": paging.of(found), "count": found.count()}
+    return paging.of(session_of(request, key).windows.select_related("edit"))
 
 
 @router.post("/sessions/{key}/windows", response={201: WindowOut})

@@ -7,7 +7,7 @@ from sessions_app.services.edits import protection, trims
 from sessions_app.services.records import records
 from sessions_app.services.reports import conversation
 
-from .common import ACTOR, Body, Listing, session_of
+from .common import ACTOR, Body, Listing, Paging, session_of
 from .folds import FoldOut, group_of
 from .records import RecordOut, RecordPatch, with_pin
 from .sessions import MessageOut
@@ -33,8 +33,7 @@ def preview_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
 def queue_trims(request: HttpRequest, key: str, body: NewTrims) -> object:
     """They are one group in the queue, cancelled and undone like folds."""
     queued = trims.queue(session_of(request, key), body.ids, keep=body.keep, actor=ACTOR)
-    edits = group_of(request, key, queued[0])
-    return {"items": edits, "count": len(edits)}
+    return Paging().of(group_of(request, key, queued[0]))
 
 
 @router.put("/sessions/{key}/messages/{int:item}/protection", response=MessageOut)

@@ -48,8 +48,7 @@ class HeaviestOut(Schema):
 
 @router.get("/sessions/{key}/requests", response=Listing[RequestOut])
 def list_requests(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
-    found = requests.of_session(session_of(request, key))
-    return {"items": paging.of(found), "count": len(found)}
+    return paging.of(requests.of_session(session_of(request, key)))
 
 
 @router.get("/sessions/{key}/requests/{int:number}", response=DetailOut)
@@ -66,5 +65,4 @@ def get_heaviest(request: HttpRequest, key: str) -> object:
 @router.get("/sessions/{key}/suggestions", response=Listing[overview.Suggestion])
 def list_suggestions(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
     """Old results worth trimming. Their `ids` are ready for the trim operations."""
-    found = overview.suggestions(session_of(request, key))
-    return {"items": paging.of(found), "count": len(found)}
+    return paging.of(overview.suggestions(session_of(request, key)))

@@ -27,8 +27,7 @@ class PinPatch(TextPatch):
 
 @router.get("/pins", response=Listing[PinOut])
 def list_pins(request: HttpRequest, paging: Query[Paging]) -> object:
-    found = pins.of_owner(owner(request))
-    return {"items": paging.of(found), "count": found.count()}
+    return paging.of(pins.of_owner(owner(request)))
 
 
 @router.put("/pins/order", response=Listing[PinOut])

@@ -67,8 +67,8 @@ def with_pin(session: Session, record: Record, pinned: bool | None) -> dict[str,
 
 
 def _listing(session: Session, paging: Paging, search: str = "") -> object:
-    found = records.of_session(session, search=search)
-    return {"items": _described(session, paging.of(found)), "count": found.count()}
+    page = paging.of(records.of_session(session, search=search))
+    return page | {"items": _described(session, page["items"])}
 
 
 @router.get("/sessions/{key}/records", response=Listing[RecordOut])

@@ -119,14 +119,12 @@ class StepOut(Schema):
 
 @router.get("/sessions", response=Listing[SessionOut])
 def list_sessions(request: HttpRequest, paging: Query[Paging], wanted: Query[Wanted]) -> object:
-    found = session_list.find(owner(request), **wanted.dict())
-    return {"items": paging.of(found), "count": found.count()}
+    return paging.of(session_list.find(owner(request), **wanted.dict()))
 
 
 @router.get("/harnesses", response=Listing[HarnessOut])
 def list_harnesses(request: HttpRequest, paging: Query[Paging]) -> object:
-    found = sessions.harnesses(owner(request))
-    return {"items": paging.of(found), "count": len(found)}
+    return paging.of(sessions.harnesses(owner(request)))
 
 
 @router.get("/sessions/{key}", response=SessionOut)
@@ -168,8 +166,7 @@ def get_message(request: HttpRequest, key: str, item: int) -> object:
 
 @router.get("/sessions/{key}/steps", response=Listing[StepOut])
 def list_steps(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
-    steps = session_of(request, key).steps.all()
-    return {"items": paging.of(steps), "count": steps.count()}
+    return paging.of(session_of(request, key).steps.all())
 
 
 @router.get("/sessions/{key}/steps/{int:revision}", response=Conversation)

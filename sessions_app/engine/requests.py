@@ -1,6 +1,6 @@
 """Past requests, replayed from the splices of each step. Sizes are estimated tokens."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -120,7 +120,3 @@ class Ledger:
         )
         self.requests.append(request)
         self._begin()
-
-
-def steps_of(requests: Iterable[Request]) -> Iterable[Splices]:
-    return (splices for request in requests for splices in request.steps)

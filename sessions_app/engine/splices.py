@@ -60,13 +60,15 @@ class Mark:
     def __init__(self, nodes: list[Node]) -> None:
         self.nodes, self.length = nodes, len(nodes)
 
-    def changes(self, now: list[Node]) -> list[list[Any]]:
+    def move_to(self, now: list[Node]) -> list[list[Any]]:
+        """Returns the splices that lead there, as they are stored."""
         if now is self.nodes:
             splices = [Splice(self.length, self.length, now[self.length :])]
         else:
             was = self.nodes[: self.length]
             same = shared_start(was, now)
             splices = diff(was, now[same:], start=same)
+        self.nodes, self.length = now, len(now)
         return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]
 
 

@@ -15,7 +15,14 @@ NO_REPLY = "(no reply)"
 UNBOUND_MODELS = re.compile(r"claude-(?:3|(?:opus|sonnet|haiku)-4)")
 
 
-class Anthropic(Format):
+class CarriesThinking(Format):
+    """A format in which Claude's signed thinking can travel."""
+
+    def binds_reasoning(self, model: str) -> bool:
+        return not UNBOUND_MODELS.search(model)
+
+
+class Anthropic(CarriesThinking):
     def read(self, message: Json) -> Content:
         role = base.role_of(message)
         if role == "tool" or message.get("tool_calls"):
@@ -43,9 +50,6 @@ class Anthropic(Format):
             return None
         # The API refuses a message with no content.
         return message | {"content": kept or [{"type": "text", "text": NO_REPLY}]}
-
-    def binds_reasoning(self, model: str) -> bool:
-        return not UNBOUND_MODELS.search(model)
 
 
 def is_claude(model: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from sessions_app.engine.parts import Content, Kind, Part
 
 from . import anthropic, base
-from .base import Format, Json, UnreadableError
+from .base import Json, UnreadableError
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
 REASONING = (*anthropic.THINKING, "reasoning", "reasoning_content")
@@ -15,7 +15,7 @@ CALLS = ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_
 BOOKKEEPING = ("id", "response_metadata", "usage_metadata")
 
 
-class LangChain(Format):
+class LangChain(anthropic.CarriesThinking):
     def read(self, message: Json) -> Content:
         role, content = _role(message), message.get("content")
         if role == "tool":
@@ -42,9 +42,6 @@ class LangChain(Format):
         if kept == blocks or not anthropic.is_claude(about.get("model_name") or about.get("model")):
             return None
         return message | {"content": kept or ([] if _calls(message) else anthropic.NO_REPLY)}
-
-    def binds_reasoning(self, model: str) -> bool:
-        return not anthropic.UNBOUND_MODELS.search(model)
 
     def fingerprint(self, message: Json) -> int:
         extras = {k: v for k, v in base.field(message, "additional_kwargs").items() if v}

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from sessions_app.engine.parts import Content, Kind, Part
 
 from . import anthropic, base
-from .base import Format, Json, UnreadableError
+from .base import Json, UnreadableError
 
 
-class OpenAIResponses(Format):
+class OpenAIResponses(anthropic.CarriesThinking):
     def read(self, message: Json) -> Content:
         name = base.block_type(message) or "message"
         if name == "message":
@@ -39,9 +39,6 @@ class OpenAIResponses(Format):
             return None
         empty: Json = {"type": "reasoning", "id": message.get("id"), "summary": []}
         return empty | {"provider_data": {"model": model}}
-
-    def binds_reasoning(self, model: str) -> bool:
-        return not anthropic.UNBOUND_MODELS.search(model)
 
 
 def _message(item: Json) -> Content:

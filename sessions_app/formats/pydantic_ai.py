@@ -7,7 +7,7 @@ from sessions_app.engine import tokens
 from sessions_app.engine.parts import Content, Part
 
 from . import anthropic, base
-from .base import Format, Json, UnreadableError
+from .base import Json, UnreadableError
 
 MEDIA = ("binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file")
 SPOKEN = ("user-prompt", "tool-return", "retry-prompt", "retry-feedback", "speech")
@@ -15,7 +15,7 @@ SPOKEN = ("user-prompt", "tool-return", "retry-prompt", "retry-feedback", "speec
 TIMELESS = "1970-01-01T00:00:00Z"
 
 
-class PydanticAI(Format):
+class PydanticAI(anthropic.CarriesThinking):
     def read(self, message: Json) -> Content:
         if message.get("role") == "system":  # the instructions, which travel apart
             return base.content_of("system", base.plain_parts(message.get("content")))
@@ -47,9 +47,6 @@ class PydanticAI(Format):
         if kept == parts or not anthropic.is_claude(message.get("model_name")):
             return None
         return message | {"parts": kept or [{"part_kind": "text", "content": anthropic.NO_REPLY}]}
-
-    def binds_reasoning(self, model: str) -> bool:
-        return not anthropic.UNBOUND_MODELS.search(model)
 
     def fingerprint(self, message: Json) -> int:
         """Only the parts count: the rest changes when Pydantic AI joins two requests."""

@@ -33,7 +33,7 @@ def get(owner: User, token_id: int) -> Token:
 
 
 def create(owner: User, name: str) -> tuple[Token, str]:
-    """An API token, and its secret, which cannot be had again."""
+    """Make an API token. Its secret is returned with it, and cannot be had again."""
     name = storable(name).strip()
     if not 0 < len(name) <= LONGEST_NAME:
         why = _("Give it a name of up to {most} characters.").format(most=LONGEST_NAME)

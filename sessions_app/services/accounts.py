@@ -13,7 +13,7 @@ from .errors import InvalidFieldsError, NotFoundError
 
 
 def everyone() -> QuerySet[User]:
-    """The automatic local user has no password, and is nobody until it gets one."""
+    """List the accounts. The automatic local user is none until it gets a password."""
     return User.objects.exclude(password__startswith="!").order_by("username")
 
 
@@ -37,7 +37,7 @@ def add(name: str, password: str) -> User:
 
 
 def set_password(user: User, password: str, *, keep: Token | None = None) -> None:
-    """Signs out every browser but `keep`. API tokens stay, so that agents keep running."""
+    """Set it, and sign out every browser but `keep`. API tokens stay, so agents keep running."""
     _give_password(user, password)
     user.is_active = True
     with db.writing():

@@ -46,7 +46,7 @@ def changed(session: Session, *, rewrite: bool = False) -> None:
 
 
 def changed_everywhere(owner_id: int) -> None:
-    """The person acted on a pin or a global setting."""
+    """Make all of an owner's sessions plan anew, after a change to a pin or a global setting."""
     sessions = Session.objects.filter(owner_id=owner_id)
     # An imported session shows what its model saw, until the person injects into it.
     untouched = sessions.exclude(origin="").filter(injection__blocks=[])

@@ -15,7 +15,7 @@ class Family(NamedTuple):
 
 
 def heads(found: QuerySet[Session]) -> QuerySet[Session]:
-    """Those with no parent among them. A subagent whose parent is missing must not vanish."""
+    """The sessions with no parent among those found, so that an orphaned subagent is listed."""
     return found.filter(~Q(parent__in=found.values("key")) | Q(parent=F("key")))
 
 
@@ -46,6 +46,6 @@ def lineage(session: Session) -> list[Session]:
 
 
 def subagents(session: Session) -> list[Session]:
-    """Its own and theirs, all the way down."""
+    """A session's subagents and theirs, all the way down."""
     [family] = gather([session], Session.objects.filter(owner_id=session.owner_id))
     return family.subagents

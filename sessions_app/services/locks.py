@@ -33,7 +33,7 @@ def are_shared() -> bool:
 
 
 def limit_waits(connection: Any, **_signal: object) -> None:
-    """For each new connection to PostgreSQL."""
+    """Bound the waits of a new connection to PostgreSQL."""
     connection.connection.execute(f"SET lock_timeout = '{PATIENCE}s'")
 
 
@@ -64,7 +64,7 @@ def holding(lock: Any) -> Iterator[None]:
 
 @contextmanager
 def session(owner_id: int, key: str) -> Iterator[None]:
-    """One thread at a time for each session, across processes. Take it before `db.writing`."""
+    """Keep a session to this thread, across processes. Take it before `db.writing`."""
     name = f"session {owner_id} {key}"
     with _guard:
         lock = _sessions.setdefault(name, threading.RLock())
@@ -99,7 +99,7 @@ def before_transaction() -> AbstractContextManager[None]:
 
 
 def within_transaction() -> AbstractContextManager[None]:
-    """Services read, decide and write in one transaction, trusting that nobody writes between."""
+    """Take PostgreSQL's write lock, so that a service can read, decide and write undisturbed."""
     if not are_shared() or "writers" in _held.get():
         return nullcontext()
     if (owner_id := _owner.get()) is None:

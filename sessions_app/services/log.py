@@ -28,7 +28,7 @@ def dump(value: Any) -> str:
 
 
 def encodable(text: str) -> str:
-    """A lone surrogate cannot be stored as UTF-8; its backslash form is valid JSON for it."""
+    """Escape the lone surrogates in JSON text, which UTF-8 cannot hold."""
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 

@@ -8,7 +8,6 @@ from sessions_app.engine.outline import Outline
 from sessions_app.engine.planners.saver import Use
 from sessions_app.engine.requests import Ledger
 from sessions_app.engine.summaries.digest import Shown
-from sessions_app.engine.weights import Weights
 
 
 @dataclass
@@ -41,7 +40,6 @@ class ReportScratch:
     """Indexes and running totals, made by whoever reads them, so that no step pays for them."""
 
     outline: Outline = field(default_factory=Outline)
-    weights: Weights | None = None
     ledger: Ledger | None = None
     # Not the session's lock: the agent must not wait for a first, long replay of the ledger.
     ledger_lock: threading.Lock = field(default_factory=threading.Lock)

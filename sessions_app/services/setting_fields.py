@@ -93,11 +93,7 @@ class Injecting(Topic):
     max_injected: int = _number(5, 0, 1000, _("Records"), _("Records injected, from the top."))
     max_global_injected: int = _number(3, 0, 1000, _("Pins"), _("Pins injected, from the top."))
     max_injection_chars: int = _number(
-        800,
-        100,
-        200_000,
-        _("Budget"),
-        _("Characters in the whole injection."),
+        800, 100, 200_000, _("Budget"), _("Characters in the whole injection.")
     )
     max_chars_per_record: int = _number(
         200,
@@ -124,18 +120,10 @@ class Summarizing(Topic):
     title = _("Summaries")
 
     max_summary_chars: int = _number(
-        400,
-        20,
-        LONGEST_RECORD,
-        _("Summary length"),
-        _("Characters in a record's summary."),
+        400, 20, LONGEST_RECORD, _("Summary length"), _("Characters in a record's summary.")
     )
     max_description_chars: int = _number(
-        200,
-        20,
-        LONGEST_RECORD,
-        _("Description length"),
-        _("Characters in a record's description."),
+        200, 20, LONGEST_RECORD, _("Description length"), _("Characters in a record's description.")
     )
     summarize_timeout_ms: int = _number(
         20_000,
@@ -152,11 +140,7 @@ class Summarizing(Topic):
         _("Characters of a turn that the model reads for its record."),
     )
     summarize_max_output_tokens: int = _number(
-        300,
-        16,
-        100_000,
-        _("Record output"),
-        _("Tokens that the model may write for a record."),
+        300, 16, 100_000, _("Record output"), _("Tokens that the model may write for a record.")
     )
     summarize_chunk_chars: int = _number(
         60_000,

@@ -1,7 +1,6 @@
 """The Autopilot tab: the mode, what it has saved, and how the other modes would have done."""
 
 from http import HTTPStatus
-from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
@@ -16,6 +15,7 @@ from sessions_app.services.reports import requests
 
 from .frame import render_tab
 from .http import owner, view
+from .names import CHOICE_NAMES
 from .settings import SettingsForm
 
 RECENT_GROUPS = 3
@@ -23,32 +23,17 @@ RECENT_GROUPS = 3
 LONGEST_UNASKED = 2000
 
 
-class Mode(NamedTuple):
-    title: str
-    description: str
-
-
 MODES = {
-    "manual": Mode(
-        gettext_noop("Manual"),
-        gettext_noop("Folds and trims only when you or the model ask. The window can overflow."),
+    "manual": gettext_noop(
+        "Folds and trims only when you or the model ask. The window can overflow."
     ),
-    "guard": Mode(
-        gettext_noop("Guard"),
-        gettext_noop(
-            "Waits until the window fills, then trims old output, and hands off at the limit."
-        ),
+    "guard": gettext_noop(
+        "Waits until the window fills, then trims old output, and hands off at the limit."
     ),
-    "saver": Mode(
-        gettext_noop("Saver"),
-        gettext_noop(
-            "Digests old steps whenever that pays for the cache it breaks. Your words stay."
-        ),
+    "saver": gettext_noop(
+        "Digests old steps whenever that pays for the cache it breaks. Your words stay."
     ),
-    "sliding": Mode(
-        gettext_noop("Sliding window"),
-        gettext_noop("Keeps a small, recent window. The model searches for anything older."),
-    ),
+    "sliding": gettext_noop("Keeps a small, recent window. The model searches for anything older."),
 }
 
 
@@ -61,7 +46,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
         "mode": settings.of_session(session).autopilot,
         "savings": requests.savings(session),
         "run": run,
-        "outcomes": [(MODES[outcome.autopilot].title, outcome) for outcome in outcomes],
+        "outcomes": outcomes,
         "dearest": max([1, *(outcome.cost_share for outcome in outcomes)]),
         "unasked": session.messages.count() <= LONGEST_UNASKED,
         "has_reply": session.messages.filter(kind="assistant").exists(),
@@ -86,7 +71,7 @@ def chart(request: HttpRequest, session: Session) -> HttpResponse:
         raise NotFoundError(_("The modes have not been compared yet."))
     series = [
         {
-            "label": _(MODES[o.autopilot].title),
+            "label": CHOICE_NAMES[o.autopilot],
             "colour": f"--{o.autopilot}",
             "values": o.request_tokens,
         }

@@ -103,12 +103,12 @@ class Subject:
             yield f"{fence}\n{code}\n{fence}"
 
 
-def of_runs(runs: Sequence[Sequence[Round]], shown: Shown) -> list[str]:
+def of_runs(runs: Sequence[Sequence[Round]], shown: Shown) -> Iterator[str]:
     """One digest for each run of steps."""
     exchanges = [exchange for run in runs for step in run for exchange in step.exchanges]
     # Newest first, so that the version of the code that stays is the current one.
     code = {id(exchange): _code(exchange.call, shown) for exchange in reversed(exchanges)}
-    return ["\n".join(_lines(run, code, shown)) for run in runs]
+    return ("\n".join(_lines(run, code, shown)) for run in runs)
 
 
 def _code(call: Part, shown: Shown) -> list[str]:

@@ -61,10 +61,7 @@ class _Reader:
         self.boundaries: dict[int, Json] = {}
 
     def read(self) -> Transcript:
-        transcript = self.transcript
-        for line, record in self.records:
-            with transcript.reading(line):
-                self._take(line, record)
+        transcript = self.transcript.fill(self.records, self._take)
         for name in TITLES:
             transcript.describe(title=self.titles.get(name))
         self._abandon_branches()

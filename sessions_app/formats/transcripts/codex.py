@@ -21,10 +21,7 @@ def recognises(record: Json) -> bool:
 
 def read(records: Sequence[JsonLine]) -> Transcript:
     reader = _Reader()
-    for line, record in records:
-        with reader.transcript.reading(line):
-            reader.take(line, record)
-    return reader.transcript
+    return reader.transcript.fill(records, reader.take)
 
 
 class _Reader:

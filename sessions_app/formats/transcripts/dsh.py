@@ -13,18 +13,9 @@ from .transcript import Item, JsonLine, Transcript, moment, usage_of, window_of
 ROLES = {"user/message": "user", "assistant/message": "assistant", "tool/result": "tool"}
 # The first word of the event types that hold nothing for the model.
 BOOKKEEPING = (
-    *(
-        "agent",
-        "agent-preset",
-        "approval",
-        "assistant",
-        "bash",
-        "command",
-        "compaction",
-        "feedback",
-    ),
-    *("goal", "hook", "job", "llm", "permission", "plan", "request", "sandbox", "schedule"),
-    *("session", "step", "subagent", "todo", "tool", "turn", "web", "workflow"),
+    *("agent", "agent-preset", "approval", "assistant", "bash", "command", "compaction"),
+    *("feedback", "goal", "hook", "job", "llm", "permission", "plan", "request", "sandbox"),
+    *("schedule", "session", "step", "subagent", "todo", "tool", "turn", "web", "workflow"),
 )
 
 
@@ -35,10 +26,7 @@ def recognises(record: Json) -> bool:
 
 def read(records: Sequence[JsonLine]) -> Transcript:
     reader = _Reader()
-    for line, event in records:
-        with reader.transcript.reading(line):
-            reader.take(line, event)
-    return reader.transcript
+    return reader.transcript.fill(records, reader.take)
 
 
 class _Reader:

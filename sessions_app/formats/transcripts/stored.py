@@ -27,8 +27,4 @@ def read(records: Sequence[JsonLine]) -> Transcript:
     with transcript.reading(first):
         transcript.describe(model=about.get("model"))
         transcript.system, transcript.tools = (shallow(about.get(n)) for n in ("system", "tools"))
-    for line, message in records:
-        if line != first:
-            with transcript.reading(line):
-                transcript.add(line, message)
-    return transcript
+    return transcript.fill((record for record in records if record.line != first), transcript.add)

@@ -1,6 +1,6 @@
 """What every reader yields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -102,6 +102,12 @@ class Transcript:
 
     def unknown(self, line: int, name: Any) -> None:
         self.skipped.append(Skipped(line, Flaw.UNKNOWN, as_text(name)[:60]))
+
+    def fill(self, lines: Iterable[JsonLine], take: Callable[[int, Json], object]) -> "Transcript":
+        for line, value in lines:
+            with self.reading(line):
+                take(line, value)
+        return self
 
     @contextmanager
     def reading(self, line: int) -> Iterator[None]:

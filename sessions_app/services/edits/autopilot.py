@@ -42,7 +42,7 @@ def situation(state: State) -> Situation:
 
 
 def submissions(state: State, *, overflowed: bool, pause: Pause) -> Iterator[None]:
-    """Yields each time that it has queued edits; the caller lands them before it goes on."""
+    """Queue what is due. Yields after each group, which the caller lands before it goes on."""
     if overflowed and _may_retry(state):
         yield from _make(state, recovery(state.tokens), Window.Trigger.OVERFLOW, pause)
     if state.checks.windows:

@@ -77,7 +77,7 @@ def preview(session: Session) -> HandoffPreview:
 
 
 def for_new_chat(state: State) -> str:
-    """The whole view handed over, the newest request too, to a model that has none of our tools."""
+    """Write a handoff of the whole view, for a model that has none of our tools."""
     nodes = [node for node in state.view.nodes if node.kind not in (Kind.SYSTEM, Kind.INJECTION)]
     facts = _facts(state, quotes_newest=True)._replace(directory=[])
     most = state.settings.handoff_max_chars
@@ -140,7 +140,7 @@ def write(state: State, window: Window, summary: str) -> Handoff:
 
 
 def finish(state: State, edit: Edit) -> str:
-    """The text of an edit that carries a handoff, now that its summary is settled."""
+    """Write and store a handoff's text, now that its summary is settled."""
     window = edit.window
     window.text, window.whole, window.receipt = write(state, window, edit.summary)
     with db.writing():

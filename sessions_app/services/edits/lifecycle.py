@@ -87,19 +87,19 @@ def _add_jobs(group: Iterable[Edit], drafts: Sequence[Draft]) -> None:
 
 
 def start_summary(job: Job) -> None:
-    """The hook has taken a lent job."""
+    """Mark a job's edit as running, now that the hook has taken the job."""
     Edit.objects.filter(pk=job.edit_id or 0).update(status=Status.RUNNING)
 
 
 def end_summary(edit: Edit, **outcome: str) -> None:
-    """Back to the queue: with a model's `summary` and `writer`, or the `reason` for the extract."""
+    """Queue it again: with a model's `summary` and `writer`, or the `reason` for the extract."""
     edit.jobs.all().delete()
     Edit.objects.filter(pk=edit.pk).update(status=Status.QUEUED, **outcome)
     edit.refresh_from_db()
 
 
 def hand_over(edits: Sequence[Edit]) -> None:
-    """They have entered the view, each with its `node` and figures, and await the harness."""
+    """Put them in force, each with its `node` and figures, to await the harness's word."""
     landed = {"status": Status.RUNNING, "in_force": True}
     columns = ("node", "tokens_before", "tokens_after", "id")
     sql.update(Edit, [landed | {name: getattr(edit, name) for name in columns} for edit in edits])
@@ -110,7 +110,7 @@ def confirm(session: Session) -> None:
 
 
 def fail(edits: QuerySet[Edit], reason: str) -> None:
-    """They no longer fit the history, or the harness could not apply them."""
+    """Fail edits that no longer fit the history, or that the harness could not apply."""
     _finish(edits, Status.FAILED, in_force=False, reason=reason)
 
 
@@ -128,7 +128,7 @@ def cancel(edit: Edit) -> None:
 
 
 def undo(edit: Edit) -> None:
-    """It and those made with it stay in force until the next request."""
+    """Mark it and those made with it as undone. They stay in force until the next request."""
     with db.writing():
         _finish(edit.session.edits.standing().filter(group=edit.group), Status.UNDONE)
         db.changed(edit.session)
@@ -143,7 +143,7 @@ def withdraw(session: Session) -> Collection[int | None]:
 
 
 def imposed(session: Session, node: Node, **fields: Any) -> Edit:
-    """An edit that the harness left us no choice about, and so is done. It is not saved yet."""
+    """Make an edit that the harness left us no choice about. It is done, but not saved yet."""
     done = {"status": Status.DONE, "in_force": True, "finished": timezone.now(), "node": node.id}
     return Edit(session=session, actor=session.harness, items=pack(node.covers), **done, **fields)
 

@@ -17,7 +17,7 @@ def spared(session: Session) -> set[int]:
 
 
 def protected(session: Session) -> set[int]:
-    """A result stays protected in its shortened form, which has an id of its own."""
+    """The ids of the protected messages, and of their shortened forms."""
     marked = set(session.protections.values_list("item", flat=True))
     if not marked:
         return marked

@@ -18,7 +18,7 @@ INEXACT = gettext_noop("The messages came back as a transcript, without reasonin
 
 
 def translated(reason: str) -> str:
-    """A harness's own words stay as they are."""
+    """A stored reason in the reader's language. A harness's own words stay as they are."""
     for template in (FAILED, TIMED_OUT, INEXACT):
         pattern = "(.*)".join(map(re.escape, template.split("{}")))
         if match := re.fullmatch(pattern, reason, re.DOTALL):

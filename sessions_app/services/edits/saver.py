@@ -1,5 +1,6 @@
 """The saver autopilot. It looks only at the steps since its last batch."""
 
+import time
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
@@ -92,6 +93,7 @@ def _queue(state: State, steps: Sequence[Round], chosen: set[int], *, before: li
         draft.summary = text
         if draft.saves:
             planned.append(draft)
+        time.sleep(0.0001)  # Or masking thousands of outputs would starve the other threads.
     if planned:
         lifecycle.submit(
             state.session, planned, source=Edit.Source.SAVER, actor="saver", in_step=True

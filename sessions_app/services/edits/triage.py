@@ -102,7 +102,7 @@ def _worthwhile(state: State, planned: Sequence[tuple[Finding, Draft]]) -> bool:
 
 
 def queue_pass(state: State) -> bool:
-    """The guard's pass, over what its earlier ones left. Returns whether it queued edits."""
+    """Queue the guard's pass over what its earlier ones left. Returns whether it found enough."""
     planned = plan(state, since=state.autopilot.screened)
     if not _worthwhile(state, planned):
         return False

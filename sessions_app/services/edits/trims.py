@@ -31,8 +31,7 @@ class TrimPreview(Effect):
 
 
 def preview(session: Session, items: Iterable[int], *, keep: int | None = None) -> TrimPreview:
-    """What trims would do. `items` are ids from the conversation. `keep` is how many
-    characters of each result stay: by default, as many as of an oversized one."""
+    """What trims of these results would do. `keep` is how many characters of each stay."""
     state = states.snapshot(session)
     planned = _plan(state, items, keep)
     results = [

@@ -36,11 +36,6 @@ def get(session: Session, window_id: int) -> Window:
     return window
 
 
-def opened(session: Session) -> QuerySet[Window]:
-    """The windows whose handoff the harness has confirmed."""
-    return session.windows.exclude(number=None)
-
-
 def requested(session: Session) -> QuerySet[Window]:
     return session.windows.filter(edit=None)
 
@@ -65,7 +60,8 @@ def withdraw(session: Session) -> None:
 
 
 def directory(state: State, *, newest: int | None = None) -> list[Listed]:
-    later = opened(state.session).reverse().values_list("number", "first_item", "edit__node")
+    opened = state.session.windows.exclude(number=None)
+    later = opened.reverse().values_list("number", "first_item", "edit__node")
     first_window = (1, 1, None)
     rows = [*later[:newest], first_window][:newest]
     rows.reverse()
@@ -77,7 +73,7 @@ def directory(state: State, *, newest: int | None = None) -> list[Listed]:
 
 
 def confirm(state: State) -> None:
-    """Only now does the window's number move."""
+    """Number the windows whose handoff the harness has confirmed, and write their notes."""
     session = state.session
     landed = session.windows.filter(number=None, edit__status=Edit.Status.DONE)
     for pk, whole, item, summary in landed.values_list(

@@ -64,7 +64,7 @@ def load(path: Path) -> bytes:
 
 
 def parse(data: bytes) -> Transcript:
-    """Uses no database. A file that is no transcript is refused in words."""
+    """Read a file as a transcript, without the database. Anything else is refused in words."""
     try:
         return transcripts.read(data)
     except transcripts.NoTranscriptError as error:
@@ -72,13 +72,13 @@ def parse(data: bytes) -> Transcript:
 
 
 def import_file(owner: User, data: bytes) -> list[Imported]:
-    """The file's session, and then any subagents that were logged inside it."""
+    """Import a file's session, and then any subagents that were logged inside it."""
     transcript = parse(data)
     return [_import(owner, found) for found in [transcript, *transcript.subagents]]
 
 
 def import_found(owner: User, name: str) -> list[Imported]:
-    """A session from the usual folders. A subagent that never got to a message is passed over."""
+    """Import a session from the usual folders, with those of its subagents that have messages."""
     path, *subagents = folders.with_subagents(folders.offered(name))
     imported = import_file(owner, load(path))
     for subagent in subagents:

@@ -56,7 +56,7 @@ def found() -> list[FoundFile]:
 
 
 def offered(name: str) -> Path:
-    """A path from `found`. A request must not make the server read any other file."""
+    """Check that `found` lists this path. A request must not make the server read any other."""
     path = Path(name)
     for harness, folder in usual_folders().items():
         inside = path.is_relative_to(folder) and ".." not in path.parts
@@ -66,7 +66,7 @@ def offered(name: str) -> Path:
 
 
 def with_subagents(path: Path) -> list[Path]:
-    """Claude Code keeps a session's subagents in a folder of the session's name."""
+    """A log and its subagents' logs, which Claude Code keeps in a folder of the session's name."""
     return [path, *sorted((path.parent / path.stem / "subagents").rglob("*.jsonl"))]
 
 

@@ -32,7 +32,7 @@ FILLED = (
 
 
 def store(owner: User, transcript: Transcript) -> tuple[Session, int]:
-    """The session, and how many of the transcript's messages were new to it."""
+    """Store a transcript. Returns its session, and how many of its messages were new to it."""
     fingerprints = [
         FORMATS[transcript.format].fingerprint(item.message) for item in transcript.items
     ]

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
 from sessions_app.engine.parts import Kind
+from sessions_app.engine.splices import Mark
 from sessions_app.engine.tokens import Meter, Usage
 from sessions_app.formats import Json
 from sessions_app.formats.transcripts import Item
@@ -17,7 +18,6 @@ from sessions_app.models import Edit
 from ..edits import lifecycle
 from ..state import State
 from ..step import harness_edits
-from ..step.journal import Changes
 
 
 class Timeline:
@@ -31,7 +31,7 @@ class Timeline:
         self.steps: list[dict[str, Any]] = []
         self.edits: list[Edit] = []
         self.at: datetime = timezone.now()
-        self._changes = Changes(state.history, state.view.nodes)
+        self._history, self._view = Mark(state.history), Mark(state.view.nodes)
         self._groups: dict[int, int] = {}  # by line: what one record did is undone as one
         self._first_group = lifecycle.next_group(state.session)
         self._reply: list[Node] = []
@@ -55,7 +55,8 @@ class Timeline:
 
     def step(self, view: list[Node], *, sent: bool, tokens: int) -> None:
         step = {"at": self.at, "sent": sent, "rewrote": False, "tokens": tokens}
-        self.steps.append(step | self._changes.take(self.history, view) | {"usage": self._measured})
+        changes = {"history": self._history.move_to(self.history), "view": self._view.move_to(view)}
+        self.steps.append(step | changes | {"usage": self._measured})
 
     def _append(self, item: Item, node: Node) -> None:
         if node.kind is Kind.ASSISTANT:

@@ -57,7 +57,7 @@ def version(text: str) -> str:
 
 
 def revise(session: Session, path: str, text: str, *, seen: str) -> Note:
-    """The model may write a note while the person has it open, and neither should lose theirs."""
+    """Write a note, unless the model has changed it since the person opened it."""
     with db.writing():
         if version(text_of(session, checked(path))) != seen:
             why = _("This note changed while you were editing it. Save again to replace it.")

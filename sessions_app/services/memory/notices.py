@@ -63,7 +63,7 @@ def _opening(state: State) -> int:
 
 
 def start_window(state: State) -> None:
-    """A handoff has landed: the last window's notices go, and the count starts again."""
+    """Remove the last window's notices after a handoff, and start the count again."""
     if _replace(state, [block for block in state.asides if block.is_notice], []):
         state.refresh()
     state.session.baseline, state.session.noticed = state.view.tokens, 0

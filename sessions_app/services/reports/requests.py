@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from sessions_app.engine import splices
 from sessions_app.engine.cost import Prices
 from sessions_app.engine.nodes import total_tokens
-from sessions_app.engine.requests import Change, Ledger, Request, steps_of
+from sessions_app.engine.requests import Change, Ledger, Request
 from sessions_app.models import Edit, Session
 
 from .. import locks, states
@@ -119,7 +119,7 @@ def detail(
     if not 1 <= number <= len(listed):
         raise NotFoundError(_("This session has no request {number}.").format(number=number))
     request, earlier = listed[number - 1], listed[: number - 1]
-    was = splices.replayed(steps_of(earlier))
+    was = splices.replayed(step for sent in earlier for step in sent.steps)
     now = _placed(request, splices.replayed(request.steps, before=was))
     before = _placed(earlier[-1], was) if earlier else {}
     with states.opened(session) as state:

@@ -1,18 +1,8 @@
 """The list of sessions: filtered, sorted, and with how full each one's window is."""
 
 from django.contrib.auth.models import User
-from django.db.models import (
-    Case,
-    Expression,
-    F,
-    FloatField,
-    IntegerField,
-    Q,
-    QuerySet,
-    TextField,
-    Value,
-    When,
-)
+from django.db import models
+from django.db.models import Case, Expression, F, Q, QuerySet, Value, When
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, Lower, NullIf
 from django.utils.translation import gettext as _
@@ -26,7 +16,7 @@ from ..errors import InvalidFieldsError
 FILTERS = ("project", "harness", "model")
 ORDERS: dict[str, Expression | F] = {
     "title": Lower(Coalesce(NullIf("title", Value("")), "key")),
-    **{name: NullIf(Lower(name), Value(""), output_field=TextField()) for name in FILTERS},
+    **{name: NullIf(Lower(name), Value(""), output_field=models.TextField()) for name in FILTERS},
     "fill": F("fill"),
     "activity": F("last_seen"),
 }
@@ -49,10 +39,10 @@ def find(owner: User, *, search: str = "", sort: str = "", **filters: str) -> Qu
 def _fill(owner: User) -> Expression:
     least, most = settings.bounds("context_window") or (0, 0)
     valid = Q(settings__context_window__gte=least, settings__context_window__lte=most)
-    own = Case(When(valid, then=Cast(KT("settings__context_window"), IntegerField())))
-    shared = Value(settings.of_owner(owner).context_window, IntegerField())
-    window = Coalesce(own, shared, "window", output_field=IntegerField())
-    return Cast("tokens", FloatField()) / window
+    own = Case(When(valid, then=Cast(KT("settings__context_window"), models.IntegerField())))
+    shared = Value(settings.of_owner(owner).context_window, models.IntegerField())
+    window = Coalesce(own, shared, "window", output_field=models.IntegerField())
+    return Cast("tokens", models.FloatField()) / window
 
 
 def choices(owner: User, name: str) -> list[str]:

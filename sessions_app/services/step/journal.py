@@ -20,18 +20,6 @@ from ..state import State
 LONG_MESSAGES, LONG_TOKENS = 500, 50_000
 
 
-class Changes:
-    """How a history and a view have changed since the last row of `Step`."""
-
-    def __init__(self, history: list[Node], view: list[Node]) -> None:
-        self.history, self.view = Mark(history), Mark(view)
-
-    def take(self, history: list[Node], view: list[Node]) -> dict[str, Any]:
-        changes = {"history": self.history.changes(history), "view": self.view.changes(view)}
-        self.history, self.view = Mark(history), Mark(view)
-        return changes
-
-
 def step_row(session: Session, *, at: datetime) -> dict[str, Any]:
     """The session's next row of `Step`, as far as the session itself tells it."""
     session.revision += 1
@@ -48,7 +36,7 @@ class Journal:
         self.unplanned: int | None = None  # `renders`, before we began to change the view
         self.transaction = ExitStack()
         self._begun = False
-        self._changes = Changes(state.history, state.view.nodes)
+        self._history, self._view = Mark(state.history), Mark(state.view.nodes)
         self._stored = vars(state.session).copy()
         self._messages: list[sql.Row] = []
 
@@ -79,13 +67,13 @@ class Journal:
 
     def commit(self, *, sent: bool = False) -> None:
         state, session, now = self.state, self.state.session, timezone.now()
-        step = self._changes.take(state.history, state.view.nodes)
+        history, view = self._history.move_to(state.history), self._view.move_to(state.view.nodes)
         rewrote = self.unplanned not in (None, state.renders)
-        step |= {"sent": sent, "rewrote": rewrote, "usage": self.usage}
+        step = {"history": history, "view": view, "sent": sent, "rewrote": rewrote}
         session.length, session.tokens = len(state.view.nodes), state.tokens
         self.begin()
-        if any(step.values()) or self._changed():
-            sql.insert(Step, [step | step_row(session, at=now)])
+        if any(step.values()) or self.usage or self._changed():
+            sql.insert(Step, [step | step_row(session, at=now) | {"usage": self.usage}])
         session.saves, session.memo = session.saves + 1, state.memo
         session.last_seen = session.last_seen if session.imported else now
         self._update(self._changed())
