@@ -16,7 +16,7 @@ def normalized(text: str) -> str:
 
 
 def listed(given: object) -> list[str]:
-    """From a list, or from text with spaces or commas between them."""
+    """Read origins from a list, or from text with spaces or commas between them."""
     texts = given.replace(",", " ").split() if isinstance(given, str) else given
     if not isinstance(texts, list):
         raise ValueError("give a list of origins")

@@ -29,7 +29,7 @@ def of_owner(owner: User, *, search: str = "") -> QuerySet[Session]:
 
 
 def harnesses(owner: User) -> list[dict[str, Any]]:
-    """When each was last heard from. A plugin that fails to load shows only in this."""
+    """List the harnesses and when each was last heard from, which shows a plugin that fails."""
     named = Session.objects.filter(owner=owner, origin="").values("harness")
     rows = named.annotate(seen=Max("last_seen"), count=Count("pk")).order_by("-seen")
     return [{"name": r["harness"], "last_seen": r["seen"], "sessions": r["count"]} for r in rows]

@@ -47,7 +47,7 @@ class Policy(BaseModel):
         return f"{model} = {self.strategy}"
 
     def covers(self, model: str) -> bool:
-        """Most harnesses name no provider, so there the model alone decides."""
+        """Whether it is for this model. Most harnesses name no provider, so none is needed."""
         return model in (self.model, f"{self.provider}/{self.model}")
 
 

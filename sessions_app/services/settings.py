@@ -57,7 +57,7 @@ def of_session(session: Session) -> Settings:
 
 
 def update_global(owner: User, patch: Mapping[str, Any]) -> Settings:
-    """A value of None returns that setting to its default."""
+    """Change an owner's settings. None returns one to its default."""
     with db.writing():
         preferences, _created = Preferences.objects.get_or_create(owner=owner)
         preferences.settings = _patched(preferences.settings, patch)
@@ -67,7 +67,7 @@ def update_global(owner: User, patch: Mapping[str, Any]) -> Settings:
 
 
 def update_session(session: Session, patch: Mapping[str, Any]) -> Settings:
-    """A value of None makes that setting follow the global one again."""
+    """Change a session's settings. None makes one follow the global value again."""
     if shared := [name for name in GLOBAL_ONLY if patch.get(name) is not None]:
         raise InvalidFieldsError(dict.fromkeys(shared, _("This is set for all sessions at once.")))
     with db.writing():

@@ -121,7 +121,7 @@ class State:
         return round(self.meter.scale * cost.rebilled(self.sent, nodes))
 
     def empty_view(self) -> View:
-        """It has counted the system prompt and the tools."""
+        """A view with no messages, which has counted the system prompt and the tools."""
         view = View(binds=FORMATS[self.session.format].binds_reasoning(self.session.model))
         view.tokens = total_tokens(self.preamble)
         for node in self.preamble:

@@ -61,7 +61,7 @@ def of_entries(span: range, entries: list[Entry]) -> Draft:
 
 
 def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Draft]:
-    """Draft trims. For each node, `planned` has its results' new texts; none drops its reasoning."""
+    """Draft trims. For each node, `planned` has its results' new texts; none drops reasoning."""
     form = FORMATS[state.session.format]
     positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
     drafts = []

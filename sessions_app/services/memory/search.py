@@ -117,7 +117,7 @@ def patterns(query: Query, *, only: str = "") -> list[Pattern]:
 
 
 def search(session: Session, query: Query, *, among: Sequence[Node] | None = None) -> Found:
-    """`among` narrows it to these items, given oldest first."""
+    """Search a session's log, or only the items `among`, given oldest first."""
     tag, part, item = _cursor(query.cursor)
     with states.opened(session) as state:
         shown = {node.item for node in state.view.nodes}
@@ -199,7 +199,7 @@ def around(text: str, start: int, stop: int, *, length: int) -> tuple[str, str, 
 
 
 def everywhere(owner: User, query: Query) -> Found:
-    """Session by session, the newest first. A cursor is a session's number and one of its own."""
+    """Search all sessions, the newest first. A cursor is a session's number and one of its own."""
     number, _colon, cursor = query.cursor.rpartition(":")
     if query.cursor and not (number.isdecimal() and len(number) < 19):
         _cursor("?")

@@ -17,7 +17,7 @@ SETS = {"core": CORE, "full": FULL, "none": ()}
 
 
 def offer(owner_id: int, session: Session | None) -> tuple[str, ...]:
-    """A change to the global setting reaches only new sessions, so that caches hold."""
+    """The tools to offer. A new global setting reaches only new sessions, so that caches hold."""
     if session is None:
         return SETS[settings.Settings(**settings.global_overrides(owner_id)).tools]
     chosen = settings.overrides(session).get("tools", session.tool_set)
@@ -29,7 +29,7 @@ def offer(owner_id: int, session: Session | None) -> tuple[str, ...]:
 
 
 def held(state: State) -> set[str]:
-    """What we write may name these, and no others."""
+    """The tools of ours that the model has. What we write may name no others."""
     session = state.session
     if session.tools_item:
         [schemas] = log.entries(session, [state.log.nodes[session.tools_item]])

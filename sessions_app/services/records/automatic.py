@@ -38,7 +38,7 @@ def record(state: State, turns: Sequence[Sequence[Node]]) -> None:
 
 
 def record_imported(state: State, said: Mapping[Node, tuple[Content, datetime | None]]) -> None:
-    """Each is an extract: to import a file is not to agree that a model may be sent it."""
+    """Record an import's turns as extracts: to import a file is not to send it to a model."""
     for turn in _unrecorded(state, ended=True, grown=True):
         entries = [Entry(node, said[node][0]) for node in turn]
         _record(state, entries, at=said[turn[-1]][1] or timezone.now())

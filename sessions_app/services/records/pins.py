@@ -49,7 +49,7 @@ def pin(session: Session, record: Record) -> Misfit | None:
 
 
 def unpin(record: Record) -> None:
-    """A pin whose session is gone has no list to return to, so it is deleted."""
+    """Unpin a record. One whose session is gone has no list to return to, so it is deleted."""
     with db.writing():
         Pin.objects.filter(record=record).delete()
         Record.objects.filter(pk=record.pk, session=None).delete()

@@ -71,7 +71,7 @@ class ImportedRecords:
 
 
 def export(session: Session, extension: str) -> File:
-    """`extension` is "md" or "json"."""
+    """A session's records as a file. `extension` is "md" or "json"."""
     listed = list(records.of_session(session))
     ranges = records.ranges(session, listed)
     name = f"{slugify(session.key, allow_unicode=True)[:80] or 'session'}-records.{extension}"

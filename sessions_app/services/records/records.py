@@ -104,7 +104,7 @@ def update(
     description: str | None = None,
     version: str | None = None,
 ) -> Record:
-    """`version` is that of the text which the person started from."""
+    """Change a record's text. `version` is that of the text which the person started from."""
     limits = (
         settings.of_session(record.session) if record.session else settings.of_owner(record.owner)
     )
@@ -141,7 +141,7 @@ def _checked(text: dict[str, str], limits: settings.Settings) -> dict[str, str]:
 
 
 def keep_text(record: Record) -> None:
-    """The person has made this text theirs: no late summary replaces it, and no cap removes it."""
+    """Make a record the person's: no late summary replaces its text, and no cap removes it."""
     record.jobs.all().delete()
     Record.objects.filter(pk=record.pk).update(chosen=True, summarizing=False)
 
@@ -154,7 +154,7 @@ def _changed(record: Record) -> None:
 
 
 def delete(record: Record, *, fold: Edit | None = None) -> None:
-    """`restore` brings it back, and takes back the `fold` that was queued with it."""
+    """Delete a record. `restore` brings it back, and takes back the `fold` queued with it."""
     with db.writing():
         _changed(record)
         pin = Pin.objects.filter(record=record).values().first()

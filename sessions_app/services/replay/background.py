@@ -54,7 +54,7 @@ def latest(session: Session) -> Run:
 
 
 def start(session: Session) -> Run:
-    """One that is already running is left to finish."""
+    """Start a comparison of the autopilots, unless one is running."""
     state = states.snapshot(session)
     if not any(node.kind is Kind.ASSISTANT for node in state.branch):
         raise RefusedError(_("There is no reply from a model, so there is no step to replay."))

@@ -99,7 +99,7 @@ class RequestDetail:
 
 
 def sample(listed: Sequence[Request]) -> list[Request]:
-    """Few enough to draw: of each stretch the largest request, and that of its weightiest edit."""
+    """Choose few enough to draw: of each run the largest, and that of its weightiest edit."""
     size = max(-(-len(listed) // MOST_POINTS), 1)
     chosen: dict[int, Request] = {}
     for start in range(0, len(listed), size):
@@ -114,7 +114,7 @@ def sample(listed: Sequence[Request]) -> list[Request]:
 def detail(
     session: Session, number: int, *, offset: int = 0, limit: int | None = None
 ) -> RequestDetail:
-    """`offset` and `limit` apply to each of its three lists."""
+    """One request beside the one before. `offset` and `limit` apply to each of its lists."""
     listed = of_session(session)
     if not 1 <= number <= len(listed):
         raise NotFoundError(_("This session has no request {number}.").format(number=number))

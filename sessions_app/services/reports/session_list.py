@@ -24,7 +24,7 @@ NEWEST_FIRST = "-activity"
 
 
 def find(owner: User, *, search: str = "", sort: str = "", **filters: str) -> QuerySet[Session]:
-    """Each has a `fill`, which is None where its window's size is unknown."""
+    """List sessions, each with its `fill`, which is None where the window's size is unknown."""
     sort = sort or NEWEST_FIRST
     column = ORDERS.get(sort.removeprefix("-"))
     if column is None:

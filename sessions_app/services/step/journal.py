@@ -53,7 +53,7 @@ class Journal:
             self._messages += log.rows(session, new)
 
     def begin(self) -> None:
-        """What is written from here on is stored together with the next row of `Step`."""
+        """Open a transaction. What is written from here on is stored with the next step row."""
         if not self._begun:
             self.transaction.enter_context(db.writing())
             self._begun = True

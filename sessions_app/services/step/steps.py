@@ -59,7 +59,7 @@ def _admit(session: Session | None, hook: Hook) -> None:
 
 
 def up_to_date(session: Session) -> Session:
-    """An imported session has no harness to wait for, so its queue lands when it is opened."""
+    """Land the queue of an imported session, which has no harness to wait for."""
     if session.imported and session.changes != session.memo.get("changes", 0):
         _step_alone(session)
         session.refresh_from_db()
