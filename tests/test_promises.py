@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import uuid
 from collections import Counter
 from contextlib import suppress
@@ -48,6 +49,7 @@ EAGER = {
     "cache_read_price": 1,
 }
 SEEN = Counter()
+SAID = re.compile(r"(?:request|answer|instruction)-\d+\.")
 
 index = st.integers(0, 60)
 modes = st.sampled_from(["manual", "guard", "saver", "sliding"])
@@ -67,6 +69,7 @@ class Promises(RuleBasedStateMachine):
         self.agent, self.person = Agent(key, dialect), Person(wire.api, key)
         self.truth = copy.deepcopy(self.agent.history)
         self.logged, self.made_under = [], {}
+        self.custom, self.pins, self.protected = "", [], []
         self.serial, self.disturbed, self.audit = 0, False, {}
 
     def teardown(self):
@@ -118,6 +121,19 @@ class Promises(RuleBasedStateMachine):
         calls = self.dialect.calls(*results, path=f"{self.name('file')}py")
         self.add(calls + self.dialect.results(results))
         self.step()
+
+    @rule()
+    def answer_a_question(self):
+        call = self.name("call")
+        asking = self.dialect.calls(call, tool="AskUserQuestion", question="Which one?")
+        self.add(asking + self.dialect.results({call: self.name("answer")}))
+        self.step()
+
+    @rule()
+    def load_instructions(self):
+        rules = f"# AGENTS.md instructions for {self.name('folder')}\n{self.name('instruction')}"
+        self.add(self.dialect.answer("Done.") + self.dialect.user(rules))
+        self.ask()
 
     @rule(steps=st.integers(2, 5))
     def work_at_length(self, steps):
@@ -207,12 +223,13 @@ class Promises(RuleBasedStateMachine):
         size = len(self.person.rows)
         first, last = sorted([a % size + 1, b % size + 1])
         self.act(lambda: self.person.fold(first, last, summary))
+        self.protected = []  # Protection does not bind the person.
 
     @rule(steps=st.integers(1, 3))
     def fold_twice_over(self, steps):
         for _ in range(2):
             self.work([OUTPUT])
-            self.act(lambda: self.person.fold(1, len(self.person.rows)))
+            self.fold(0, -1, None)
             self.step()
         for _ in range(steps):
             self.work([self.name("output") + OUTPUT])
@@ -250,11 +267,21 @@ class Promises(RuleBasedStateMachine):
 
     @rule(pinned=st.booleans())
     def write_a_record(self, pinned):
-        self.act(lambda: self.person.write(self.name("rule"), pinned=pinned))
+        text = self.name("rule").ljust(400, "r")
+        self.act(lambda: self.person.write(text, pinned=pinned))
+        self.pins += [text] * pinned
 
     @rule(length=st.sampled_from([0, 1, 90]))
     def inject(self, length):
-        self.act(lambda: self.person.inject(self.name("custom") * length))
+        self.custom = self.name("custom") * length
+        self.act(lambda: self.person.inject(self.custom))
+
+    @rule()
+    def protect_a_result(self):
+        self.work([self.name("precious") + OUTPUT[:600]])
+        row = next(row for row in reversed(self.person.rows) if row["kind"] == "result")
+        self.person("PUT", f"/messages/{row['id']}/protection", {"protected": True})
+        self.protected.append(self.truth[-1])
 
     @rule(which=index)
     def rank(self, which):
@@ -281,6 +308,7 @@ class Promises(RuleBasedStateMachine):
         self.check_validity(request)
         self.check_log(session)
         self.check_injection(request)
+        self.check_words(request)
         # 4. The prompt cache is respected.
         assert self.disturbed or landed or request[: len(previous)] == previous
         self.disturbed = False
@@ -325,10 +353,27 @@ class Promises(RuleBasedStateMachine):
         texts = ours(request, INJECTION)
         lines = [line.split(". ", 1)[-1] for text in texts for line in text.splitlines()[1:]]
         assert len(lines) == len(set(lines))
-        assert sum(map(len, texts)) <= 800
         shown = self.person("GET", "/injection")
+        assert shown["chars"] <= 800
         assert shown["blocks"][: len(texts)] == texts
         assert shown["pending"] == (shown["blocks"] != texts)
+
+    def check_words(self, request):
+        """9. The person is never overruled, except by a summary of their own."""
+        text, standing = (
+            json.dumps(request),
+            [f for f in self.audit.values() if f["status"] == "done"],
+        )
+        said = SAID.findall(json.dumps(self.truth))
+        quoted = SAID.findall(json.dumps([m for m in request if not ours([m], ASIDES)]))
+        if any(fold["writer"] == "person" for fold in standing):
+            said = [each for each in said if each in quoted]
+        assert quoted == said
+        if not self.person("GET", "/injection")["pending"]:
+            assert all(text.count(each) == 1 for each in filter(None, [self.custom, *self.pins]))
+        given_way = any("gave way" in fold["reason"] for fold in self.audit.values())
+        held = without_thinking(request)
+        assert given_way or all(m in held for m in self.protected if m in self.truth)
 
     def check_audit(self):
         """6. An edit always saves tokens, and the figures are those of the request."""
@@ -379,7 +424,12 @@ def test_they_hold_through_every_kind_of_edit(wire, dialect, long, monkeypatch):
     SEEN.clear()
     machine = Promises(wire, dialect, "keeps the request")
     machine.start("manual")
+    machine.load_instructions()
+    machine.answer_a_question()
     machine.fold_twice_over(3)
+    machine.protect_a_result()
+    machine.write_a_record(pinned=True)
+    machine.inject(90)
     machine.triage()
     machine.undo_everything()
     for mode in ("saver", "guard", "sliding"):

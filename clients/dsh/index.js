@@ -38,6 +38,11 @@ export async function apply(ctx, config = {}) {
     scope.commands.register(triageCommand(server))
     takeOverCompact(scope, server)
   })
+  ctx.inject(['systemPrompt'], scope => {
+    const text = ({agent}) => hooks.get(agent?.session)?.link.forSystem ?? ''
+    // Last, and as it stands: DSH would fail the turn on a pin that holds {{ braces }}.
+    scope.systemPrompt.section({name: 'contextui', order: Number.MAX_SAFE_INTEGER, interpolate: false, text})
+  })
   serveButton(ctx, server)
   await started
 }

@@ -13,8 +13,8 @@ export function lend(ctx, server, session) {
   async function work() {
     running++
     while (waiting.length) {
-      const {job, signal} = waiting.shift()
-      const result = await ask(ctx, session, job, signal).catch(error => ({error: error.message}))
+      const {job, prefix, signal} = waiting.shift()
+      const result = await ask(ctx, session, job, prefix, signal).catch(error => ({error: error.message}))
       // Without an answer the job expires on the server, and the extract stays.
       if (!signal.aborted) await server.call('POST', `${sessionPath(session.id)}/jobs/${job.id}`, result).catch(() => {})
     }
@@ -22,27 +22,39 @@ export function lend(ctx, server, session) {
   }
 
   return job => {
-    waiting.push({job, signal: AbortSignal.timeout(Math.ceil(job.timeout * 1000))})
+    waiting.push({job, prefix: job.behind && prefixOf(session), signal: AbortSignal.timeout(Math.ceil(job.timeout * 1000))})
     if (running < PARALLEL_CALLS) work()
   }
 }
 
-async function ask(ctx, session, job, signal) {
-  const {provider, model: own} = session.requestHeader().config
-  const model = job.model || own
+const message = content => ({id: randomUUID(), role: 'user', content, source: {kind: 'contextui'}})
+
+/** The conversation as the agent's own requests have it, which the provider has cached. */
+function prefixOf(session) {
+  const {config, tools} = session.requestHeader() ?? {}
+  return config && {...config, tools, toolHistory: session.toolHistory(), messages: [...session.deriveMessages()]}
+}
+
+async function alone(ctx, session, job, signal) {
+  const own = session.requestHeader().config
+  const [provider, model] = [job.provider || own.provider, job.model || own.model]
   const {reasoning} = await ctx.llm.resolveModelInfo(provider, model, signal)
-  const chunks = ctx.llm.stream({
+  return {
     provider,
     model,
     // Thinking would use up the few tokens that a summary is given.
     ...(reasoning?.efforts.some(effort => effort.id === 'off') && {reasoningEffort: 'off'}),
     system: job.system,
-    messages: [{id: randomUUID(), role: 'user', content: textBlocks(job.prompt), source: {kind: 'contextui'}}],
+    messages: [message(textBlocks(job.prompt))],
     maxTokens: job.max_tokens,
-    sessionId: session.id,
-    purpose: 'compaction',
-    signal,
-  })
+  }
+}
+
+async function ask(ctx, session, job, prefix, signal) {
+  const request = prefix
+    ? {...prefix, messages: [...prefix.messages, message(job.behind.message.content)]}
+    : await alone(ctx, session, job, signal)
+  const chunks = ctx.llm.stream({...request, sessionId: session.id, purpose: 'compaction', signal})
   const result = {text: ''}
   for await (const chunk of chunks) {
     if (chunk.type === 'text-delta') result.text += chunk.text

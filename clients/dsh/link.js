@@ -11,6 +11,8 @@ const GRACE_MS = 3000
 const PART_CHARS = 16 * 2 ** 20 // within every limit of the server
 
 export class Link {
+  /** The injection, where its place is the system prompt. */
+  forSystem = ''
   #identity = {format: 'dsh', writer: randomUUID()}
   #revision = null
   #placeholders = new Placeholders()
@@ -65,6 +67,7 @@ export class Link {
     this.#agreed = Math.min(stored, answer.splices[0]?.start ?? stored)
     this.#entries = entries
     this.#revision = answer.revision
+    this.forSystem = answer.system ?? ''
     Object.assign(this.#told, facts)
     answer.jobs.forEach(this.lend)
     return answer

@@ -50,6 +50,6 @@ def record_message(request: HttpRequest, key: str, item: int, body: RecordPatch)
     session = session_of(request, key)
     given = body.model_dump(include={"summary", "description"}, exclude_none=True)
     record = records.create_from_message(
-        session, item, **records.texts_of_message(session, item) | given
+        session, item, **records.texts_of_message(session, item, pinned=bool(body.pinned)) | given
     )
     return with_pin(session, record, body.pinned)

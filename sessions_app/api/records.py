@@ -80,7 +80,9 @@ def list_records(request: HttpRequest, key: str, paging: Query[Paging], search: 
 @router.post("/sessions/{key}/records", response={201: RecordOut})
 def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
     session = session_of(request, key)
-    record = records.create(session, summary=body.summary, description=body.description)
+    record = records.create(
+        session, summary=body.summary, description=body.description, whole=body.pinned
+    )
     return with_pin(session, record, body.pinned)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from .parts import Part
 from .secrets import redact
-from .text import clip, gist, storable
+from .text import clip, gist, gist_of_ends, plain, storable
 
 FILE = re.compile(r"(?<![\w.-])[\w-][\w.-]{0,80}\.[A-Za-z]\w{0,4}\b(?![(.]\w*)")
 PATCHED = re.compile(r"^((?:\*\*\* (?:Add|Update) File: |\+\+\+ ).+)", re.MULTILINE)
@@ -17,7 +17,21 @@ PRINTS_FILE = re.compile(r"(?:^|[;&] *|-lc ['\"]?)(?:cat|head|tail|nl|sed -n|typ
 READERS = ("read", "view", "open")
 PATH_KEYS = ("file_path", "filePath", "path")
 PROSE = (".md", ".txt", ".rst", ".log")
-LONGEST_SUBJECT, LONGEST_PATH = 300, 24
+# These go by `tool_key`.
+QUESTION = re.compile(
+    r"ask(?:the)?(?:user|human|followup|clarif)\w*|(?:request|get)(?:user|human)input"
+    r"|^(?:ask|askquestions?|questions?|human|clarify|exitplanmode)"
+)
+DELEGATES = frozenset({"agent", "task", "subagent", "waitagent"})
+SKILL_TOOL = re.compile(r"(?:^|load|use|activate|invoke|read|get)skill")
+WRITER = re.compile(
+    r"(?:multi|notebook)?edit(?:file)?|(?:write|create)(?:to)?(?:file)?|applypatch|replace\w*|strreplace\w*"
+)
+SHELL_WRITE = re.compile(
+    r"(?:\bcat\b[^\n>|]*>>? *|\btee +(?:-a +)?|\bsed -i\b.* )([\w./-]+\.\w+)", re.MULTILINE
+)
+SEARCHES = re.compile(r"(?:^|[;&] *)(?:rg|grep|find|ls|git (?:diff|show|log|grep|blame)) ")
+LONGEST_SUBJECT, LONGEST_PATH, REPORT_CHARS = 300, 24, 600
 TARGET_KEYS = ("command", "cmd", "file_path", "filePath", "path", "url", "query", "pattern")
 ERROR_LINE = re.compile(
     r"^(?:[\w.]*(?:Error|Exception)\b.*:|(?:--- )?FAIL(?:ED)?\b|(?:error|fatal|panic)(?:\[\w+\])?:"
@@ -28,7 +42,7 @@ ERROR_LINE = re.compile(
 EXIT_CODE = re.compile(r"(?:[Ee]xit(?:ed with)? (?:code|status):? ?|<returncode>)(-?\d{1,9})")
 WRAPPER = re.compile(
     r"^(?:(?:Command|Chunk ID|Wall time|Original token count|Exit code): .*|Output:|<output>"
-    r"|Process exited with code 0|<returncode>0</returncode>)$\n?",
+    r"|Process exited with code -?\d+|<returncode>-?\d+</returncode>|Exit code \d+)$\n?",
     re.MULTILINE,
 )
 WRAPPER_CHARS = 600
@@ -45,6 +59,28 @@ HEADER_CHARS = 400
 def tool_key(name: str) -> str:
     """`TodoWrite`, `todo_write` and `todo-write` are one tool."""
     return re.sub(r"[_\-\s]", "", name).lower()
+
+
+@lru_cache(maxsize=1024)
+def asks(tool: str) -> bool:
+    """Whether its result is the person's answer."""
+    key = tool_key(tool)
+    return any(found.end() == len(key) for found in QUESTION.finditer(key))
+
+
+@lru_cache(maxsize=1024)
+def loads_skill(tool: str) -> bool:
+    return tool_key(tool).endswith("skill") and bool(SKILL_TOOL.search(tool_key(tool)))
+
+
+def instructs(tool: str) -> bool:
+    """Whether its result must outlast every automatic edit."""
+    return asks(tool) or loads_skill(tool)
+
+
+@lru_cache(maxsize=1024)
+def writes(tool: str) -> bool:
+    return bool(WRITER.fullmatch(tool_key(tool)))
 
 
 def parsed(call: Part) -> dict[str, Any] | None:
@@ -71,7 +107,8 @@ def target(call: Part) -> str:
     """Its command, path or query, in one line for a summary."""
     if named := _targets(call):
         return gist(" ".join(named.values()), 140)
-    return "" if parsed(call) == {} else gist(call.text, 100)
+    described = arguments(call).get("description")
+    return "" if parsed(call) == {} else gist(str(described or call.text), 100)
 
 
 def short_target(call: Part) -> str:
@@ -118,14 +155,15 @@ def source_read(call: Part) -> str | None:
     return named[0] if named and prints and not named[0].lower().endswith(PROSE) else None
 
 
-def written(call: Part) -> Iterator[str]:
-    """Scripts, and the new text of an edit without the text that it replaced."""
+def written(call: Part, *, context: bool = True) -> Iterator[str]:
+    """Scripts, and an edit's new text. Without `context`, only the lines that a patch adds."""
+    dropped = ("-", "***") if context else ("-", "***", " ")
     for key, text in fields(call):
         if key.lower().startswith("old") or not ("\n" in text or key.lower().startswith("new")):
             continue
         _, *patches = PATCHED.split(text)
         for patch in patches[1::2]:
-            lines = (line for line in patch.split("\n") if not line.startswith(("-", "***")))
+            lines = (line for line in patch.split("\n") if not line.startswith(dropped))
             yield "\n".join("" if line.startswith("@@") else line[1:] for line in lines)
         if not patches:
             yield text
@@ -136,11 +174,12 @@ def failure(result: Part) -> str:
     text = result.text
     if len(text) > 2 * SCANNED:
         text = text[:SCANNED].rpartition("\n")[0] + "\n" + text[-SCANNED:].partition("\n")[2]
-    errors = list(dict.fromkeys(ERROR_LINE.findall(text)))
+    errors = list(dict.fromkeys(ERROR_LINE.findall(plain(text))))
     code = EXIT_CODE.search(text)
     exited = f"exit {code[1]}" if code and int(code[1]) else ""
-    if not errors and result.failed:
-        errors = [text or "error"]
+    if not errors and (result.failed or exited):
+        said = output(result)
+        errors = [_last_line(said) if exited else said or "error"]
     return "; ".join(filter(None, [exited, *(gist(line, 160) for line in errors[-2:])]))
 
 
@@ -150,14 +189,55 @@ def output(result: Part) -> str:
     return (WRAPPER.sub("", head) + rest).strip().removesuffix("</output>").strip()
 
 
-def outcome(result: Part) -> str:
-    if problem := failure(result):
-        return problem
+def command(call: Part) -> str:
+    """The shell command that it runs, if any."""
+    named = {} if writes(call.name) else _targets(call)
+    return named.get("command") or named.get("cmd", "")
+
+
+def changed_files(call: Part) -> list[str]:
+    """The paths that it writes to, as far as its arguments tell."""
+    if not writes(call.name):
+        return SHELL_WRITE.findall(command(call)[:SCANNED])
+    given = fields(call)
+    patched = [line.split(" ", 3)[-1] for _, text in given for line in PATCHED.findall(text)]
+    named = [text for key, text in given if key in PATH_KEYS]
+    return [] if ("command", "view") in given else list(dict.fromkeys(patched or named))
+
+
+def only_looks(call: Part) -> bool:
+    """Whether it prints files or searches them, so that an error in its output is not its own."""
+    if run := command(call):
+        return bool(PRINTS_FILE.search(run) or SEARCHES.search(run)) and "<<" not in run
+    return any(word in call.name.lower() for word in (*READERS, "grep", "glob", "search", "fetch"))
+
+
+def problem(call: Part, result: Part) -> str:
+    """What went wrong with this call; empty if nothing did."""
+    quotes_files = writes(call.name) or only_looks(call)
+    return "" if quotes_files and not has_failed(result) else failure(result)
+
+
+def outcome(call: Part, result: Part) -> str:
+    """What came of it, in a few words. An edit that worked has nothing to add."""
+    if (wrong := problem(call, result)) or writes(call.name):
+        return wrong
     text = output(result)
     if len(text) <= 80:
         return gist(text, 80) or "no output"
+    if tool_key(call.name) in DELEGATES:
+        return gist_of_ends(text, REPORT_CHARS)
     lines = text.count("\n") + 1
-    return f"{lines} lines" if lines > 1 else gist(text, 60)
+    if lines > 1 and only_looks(call):
+        return f"{lines} lines"
+    # A command ends with its verdict; any other tool begins with it.
+    return f"… {gist(_last_line(text), 120)}" if lines > 1 and command(call) else gist(text, 120)
+
+
+def _last_line(text: str) -> str:
+    """The last that has a word in it."""
+    lines = reversed(plain(text[-2000:]).split("\n"))
+    return next((line for line in lines if re.search(r"[^\W\d]{2}", line)), "")
 
 
 def has_failed(result: Part) -> bool:

@@ -1,6 +1,6 @@
 """What the injection says and where it goes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -22,7 +22,13 @@ class Reason(StrEnum):
     REPEAT = "repeat"
     SUMMARIZING = "summarizing"
     ABANDONED = "abandoned"
+    IN_VIEW = "in_view"
+    SHOWN = "shown"
     WAITING = "waiting"
+
+
+# A record that stands in a block is taken out for these.
+OUTDATED = (Reason.IN_VIEW, Reason.SHOWN)
 
 
 class Line(NamedTuple):
@@ -47,7 +53,7 @@ class Candidate(NamedTuple):
     record: int
     summary: str
     description: str
-    chosen: bool = True  # written, edited or ranked by the person
+    turn: int = 0  # the request of an automatic record that nobody has touched
     held_back: Reason | None = None
 
     @property
@@ -57,13 +63,14 @@ class Candidate(NamedTuple):
     def within(self, length: int) -> str:
         """A long summary leaves room for the description, which often holds the outcome."""
         room = max(length * 3 // 5, length - len(self.text) + len(self.summary))
-        return clip(self._replace(summary=clip(self.summary, room)).text, length)
+        text = clip(self._replace(summary=clip(self.summary, room)).text, length)
+        return f"{text} (a past turn, #{self.turn})" if self.turn else text
 
 
 class Limits(NamedTuple):
-    pins: int
+    pins: int | None
     records: int
-    chars: int
+    chars: int  # in all records together
     chars_per_record: int
 
 
@@ -94,107 +101,81 @@ def texts(blocks: Sequence[Sequence[Line]]) -> list[str]:
 class Composition:
     """The injection as it would be written afresh."""
 
-    custom: str
     limits: Limits
-    shown: int = 0  # characters of the custom text
-    listed: list[Line] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
     left_out: dict[int, Reason] = field(default_factory=dict)
 
-    @property
-    def lines(self) -> list[Line]:
-        text = self.custom if self.shown == len(self.custom) else f"{self.custom[: self.shown]}…"
-        return [Line("custom", 0, text), *self.listed] if self.shown else self.listed
 
-    @property
-    def room(self) -> int:
-        return self.limits.chars - len(write(self.lines))
+def record_chars(lines: Iterable[Line]) -> int:
+    return sum(len(line.text) for line in lines if line.source == "record")
 
-    def grow_custom(self, most: int) -> None:
-        others = len(write(self.listed)) + len("\n")
-        room = self.limits.chars - others
-        fits = len(self.custom) if len(self.custom) <= room else room - len("…")
-        self.shown = max(self.shown, min(fits, most))
 
-    def offer(self, line: Line, *, most: int, too_many: Reason) -> Reason | None:
-        """List the line whole, or say why not."""
-        if any(line.text == other.text for other in self.listed):
-            return Reason.REPEAT
-        if sum(line.source == other.source for other in self.listed) >= most:
-            return too_many
-        if len("\n" + _row(line, len(self.listed) + 1)) > self.room:
-            return Reason.BUDGET
-        self.listed.append(line)
-        return None
+def _refusal(line: Line, listed: Sequence[Line], limits: Limits) -> Reason | None:
+    """Why this line cannot follow those."""
+    if any(line.text == other.text for other in listed):
+        return Reason.REPEAT
+    count = sum(line.source == other.source for other in listed)
+    if line.source != "record":
+        is_past = line.source == "pin" and limits.pins is not None and count >= limits.pins
+        return Reason.PIN_COUNT if is_past else None
+    if count >= limits.records:
+        return Reason.RECORD_COUNT
+    return Reason.BUDGET if record_chars([*listed, line]) > limits.chars else None
 
 
 def compose(
     custom: str, pins: Sequence[Candidate], records: Sequence[Candidate], limits: Limits
 ) -> Composition:
-    """Share out the budget: half to the custom text, then pins, then records in their order."""
-    result = Composition(custom, limits)
-    result.grow_custom(max(limits.chars // 2, limits.chars_per_record))
+    """The custom text and the pins, whole; then records in their order, until one does not fit."""
+    result, stopped = Composition(limits, [Line("custom", 0, custom)] if custom else []), None
     for pin in pins:
         line = Line("pin", pin.record, pin.text)
-        if reason := result.offer(line, most=limits.pins, too_many=Reason.PIN_COUNT):
-            result.left_out[pin.record] = reason
-    _offer_records(result, records)
-    result.grow_custom(len(custom))
+        _list(result, line, _refusal(line, result.lines, limits))
+    for record in records:
+        line = Line("record", record.record, record.text)
+        reason = record.held_back or stopped or (Reason.REPEAT if _repeats(line, result) else None)
+        if not reason:
+            line = line._replace(text=record.within(limits.chars_per_record))
+            reason = _refusal(line, result.lines, limits)
+            stopped = None if reason is Reason.REPEAT else reason
+        _list(result, line, reason)
     return result
 
 
-def _offer_records(result: Composition, records: Sequence[Candidate]) -> None:
-    limits, stopped = result.limits, None
-    for record in records:
-        reason = stopped or record.held_back
-        if not reason:
-            if not record.chosen:
-                # What the person typed is never cut for a record that nobody asked for.
-                result.grow_custom(len(result.custom))
-            line = Line("record", record.record, record.within(limits.chars_per_record))
-            reason = result.offer(line, most=limits.records, too_many=Reason.RECORD_COUNT)
-            stopped = None if reason is Reason.REPEAT else reason
-        if reason:
-            result.left_out[record.record] = reason
+def _repeats(line: Line, result: Composition) -> bool:
+    return any(line.text == other.text for other in result.lines)
 
 
-def limits_for(custom: str, pins: Sequence[Candidate], limits: Limits) -> Limits:
-    """Limits, raised in round steps, under which all of these pins are injected."""
-    limits = limits._replace(pins=max(limits.pins, len(pins)))
-    while Reason.BUDGET in compose(custom, pins, [], limits).left_out.values():
-        limits = limits._replace(chars=limits.chars // 100 * 100 + 100)
-    return limits
+def _list(result: Composition, line: Line, reason: Reason | None) -> None:
+    if reason:
+        result.left_out[line.record] = reason
+    else:
+        result.lines.append(line)
 
 
 def arrange(
-    wanted: Composition, placed: list[Block], standing: list[Block], *, stale: bool, is_free: bool
+    wanted: Composition, standing: list[Block], *, stale: bool, edited: bool, is_free: bool
 ) -> tuple[list[Block], list[Line]]:
     """The blocks that stay put, and the lines of a new one. A rewrite costs the cache, so it needs
-    a cause: the person acted (`stale`), words were taken back, or an edit has paid (`is_free`)."""
+    a cause: the person acted (`stale`), words were taken back, the person's own text is not whole,
+    an edit has outdated a record (`edited`), or an edit has paid for it already (`is_free`)."""
     lines = [line for block in standing for line in block.lines]
+    reasons = {wanted.left_out.get(line.record) for line in lines}
     rewrite = (
         stale
-        or standing != placed[: len(standing)]
-        or any(wanted.left_out.get(line.record) is Reason.ABANDONED for line in lines)
+        or Reason.ABANDONED in reasons
+        or any(line not in wanted.lines for line in lines if line.source == "custom")
+        or (edited and not reasons.isdisjoint(OUTDATED))
         or (is_free and any(line not in wanted.lines for line in lines))
     )
     if (rewrite or not standing) and lines != wanted.lines:
         return [], wanted.lines
-    return standing, _additions(standing, wanted.lines, wanted.limits)
-
-
-def _additions(blocks: Sequence[Block], wanted: Sequence[Line], limits: Limits) -> list[Line]:
-    """The wanted lines that can follow the placed blocks without passing a limit."""
-    placed = [line for block in blocks for line in block.lines]
-    room = limits.chars - sum(map(len, texts([block.lines for block in blocks])))
     added: list[Line] = []
-    for line in wanted:
-        if any(line.record == other.record or line.text == other.text for other in placed):
-            continue
-        records = sum(other.source == "record" for other in [*placed, *added, line])
-        if records > limits.records or len(write([*added, line], before=placed)) > room:
-            break
-        added.append(line)
-    return added
+    for line in wanted.lines:
+        is_new = all(line.record != other.record for other in lines)
+        if is_new and not _refusal(line, lines + added, wanted.limits):
+            added.append(line)
+    return standing, added
 
 
 def place(branch: Sequence[Node]) -> int | None:
@@ -206,3 +187,8 @@ def place(branch: Sequence[Node]) -> int | None:
         if node.kind is Kind.PERSON and not node.results:
             return position
     return None
+
+
+def place_in_system(branch: Sequence[Node]) -> int:
+    """The gap after the system messages that open a history."""
+    return next((at for at, node in enumerate(branch) if node.kind is not Kind.SYSTEM), len(branch))

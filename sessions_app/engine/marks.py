@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
+from .nodes import extent
+
 
 class Opening(StrEnum):
     """The first words of each kind of message that we write."""
@@ -30,8 +32,7 @@ class Title(StrEnum):
     """The first words of those sections of a handoff that carry authority."""
 
     GOAL = "Goal"
-    INSTRUCTIONS = "Recent instructions from"
-    WORK = "Work in window"
+    TODOS = "Open todos"
 
 
 class Label(StrEnum):
@@ -64,7 +65,8 @@ _FORGED = re.compile(
 
 def heading(items: Sequence[int]) -> str:
     """The first line of a summary. Its ids make it unique, and we recognise it by its hash."""
-    return Opening.SUMMARY.header(f" messages #{items[0]}-#{items[-1]}") + "\n"
+    first, last = extent(items)
+    return Opening.SUMMARY.header(f" messages #{first}-#{last}") + "\n"
 
 
 def without_heading(text: str) -> str:

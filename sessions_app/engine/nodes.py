@@ -1,6 +1,6 @@
 """What the engine keeps in memory about a message: enough to plan with, and none of its text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -23,6 +23,7 @@ class Node:
     reasoning_tokens: int = 0  # these two are among `tokens`
     call_tokens: int = 0
     joins: bool = False
+    instructs: bool = False  # it holds standing instructions
     stands_in: bool = False  # see Content; known only while the node is new
     imposed: bool = False  # the harness left us no choice, so it may cover the newest request
     covers: Sequence[int] = ()  # the items that it stands in for
@@ -55,6 +56,9 @@ class Entry:
     content: Content
 
 
+Reader = Callable[[list[Node]], list[Entry]]
+
+
 def unfold(nodes: Iterable[Node], log: Mapping[int, Node]) -> list[Node]:
     """The items behind these nodes: the harness's history, had we never touched it."""
     items: list[Node] = []
@@ -77,6 +81,12 @@ def ids(nodes: Iterable[Node]) -> list[int]:
 def pack(numbers: Iterable[int]) -> Runs:
     """Store ids compactly: 1, 2, 3, 9 becomes [[1, 3], [9, 9]]."""
     return _joined(_runs(numbers))
+
+
+def extent(items: Iterable[int]) -> tuple[int, int]:
+    """The lowest and highest id. A harness may have put a newer message before older ones."""
+    runs = pack(items)
+    return min(first for first, _ in runs), max(last for _, last in runs)
 
 
 def items_of(nodes: Iterable[Node]) -> Sequence[int]:

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Literal
 
 PartType = Literal["text", "context", "reasoning", "call", "result", "image", "other"]
+SKILL = "skill "  # how the topic of a loaded skill begins
+LAUNCH = "Launching skill: "
 
 
 class Kind(StrEnum):
@@ -29,6 +31,15 @@ class Part:
     call_id: str = ""
     failed: bool = False
     opaque_tokens: int = 0  # the price of what has no text: pixels, encrypted reasoning
+    topic: str = ""  # makes "context" a standing instruction, which a later one on it replaces
+    raw: str = ""  # the text as it travelled, where `text` is only what was typed
+
+    @property
+    def announced_skill(self) -> str:
+        """The skill whose text Claude Code sends next: after its launch, or the slash command."""
+        if self.type == "result" and self.text.startswith(LAUNCH):
+            return self.text.removeprefix(LAUNCH).strip()
+        return self.text.split()[0].lstrip("/") if self.raw.startswith("<command-message>") else ""
 
 
 @dataclass(slots=True)
@@ -42,6 +53,10 @@ class Content:
 
     def of(self, *types: PartType) -> list[Part]:
         return [part for part in self.parts if part.type in types]
+
+    @property
+    def instructions(self) -> list[Part]:
+        return [part for part in self.parts if part.topic]
 
     @property
     def words(self) -> str:

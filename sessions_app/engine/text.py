@@ -1,23 +1,65 @@
 """Making text short, safe to quote, or safe to store."""
 
+import re
+
 from .marks import defuse
 from .secrets import redact
+
+TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\(B)")
+FILE_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(/[^()\s]{1,400}\)")
+LEAST_LEFT_OUT = 200
 
 
 def quotable(text: str) -> str:
     """Arguments are parsed from JSON text, whose escapes can stand for anything."""
-    return defuse(redact(storable(text)))
+    return defuse(redact(storable(plain(text))))
+
+
+def plain(text: str) -> str:
+    """Without the codes that colour a terminal."""
+    return TERMINAL_CODE.sub("", text) if "\x1b" in text else text
+
+
+def start_of(text: str, length: int) -> str:
+    """At most this much of its start, up to the end of a line or else a word, if one is near."""
+    if len(text) <= length:
+        return text
+    stops = (text.rfind(gap, length * 3 // 4, length + 1) for gap in "\n ")
+    return text[: next((stop for stop in stops if stop > 0), length)]
+
+
+def end_of(text: str, length: int) -> str:
+    return text if len(text) <= length else start_of(text[: -length - 2 : -1], length)[::-1]
 
 
 def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: max(length - 1, 0)].rstrip() + "…"
+    return text if len(text) <= length else start_of(text, max(length - 1, 0)).rstrip() + "…"
+
+
+def clip_middle(text: str, *, head: int, tail: int, item: int, what: str = "output") -> str:
+    """Both ends of a text, if that leaves out enough. The marker names the item with all of it."""
+    if len(text) - head - tail < LEAST_LEFT_OUT:
+        return text
+    start, end = start_of(text, head), end_of(text, tail)
+    omitted = len(text) - len(start) - len(end)
+    gap = f"[… {omitted:,} characters left out; the whole {what} is message #{item} …]"
+    return f"{start}\n{gap}\n{end}"
 
 
 def gist(text: str, length: int) -> str:
     """One safe, short line."""
     # The margin keeps whole any credential that starts within reach, and skips the megabytes.
-    line = " ".join(redact(text[: 4 * length + 400]).split())
+    line = " ".join(redact(plain(text[: 4 * length + 400])).split())
     return clip(defuse(storable(line[: length + 40])), length)
+
+
+def gist_of_ends(text: str, length: int) -> str:
+    """The same with the text's end as well, where a reply has its verdict or its question."""
+    if len(text := FILE_LINK.sub(r"\1", text)) <= length:
+        return gist(text, length)
+    # Masked first, so that the cut parts no credential from its label.
+    end = end_of(redact(text[-length - 2000 :]), length // 3)
+    return f"{gist(text, length - len(end)).removesuffix('…')} … {gist(end, length)}"
 
 
 def storable(text: str) -> str:

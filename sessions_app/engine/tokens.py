@@ -108,3 +108,14 @@ class Meter:
             reported_growth=self.reported_growth + grew,
             estimated_growth=self.estimated_growth + expected,
         )
+
+
+def level(sizes: Iterable[int], excess: int) -> int:
+    """The one size to which the largest must be cut, to shed this much between them."""
+    taken = 0
+    ordered = sorted(sizes, reverse=True)
+    for count, (size, below) in enumerate(zip(ordered, [*ordered[1:], 0], strict=False), 1):
+        taken += size
+        if taken - count * below >= excess:
+            return (taken - excess) // count
+    return 0

@@ -6,7 +6,7 @@ from typing import Any
 
 from sessions_app.engine.parts import Content, Part
 
-from . import base
+from . import base, voices
 from .base import Format, Json, UnreadableError
 
 THINKING = ("thinking", "redacted_thinking")
@@ -31,7 +31,10 @@ class Anthropic(CarriesThinking):
             part for block in base.as_blocks(message.get("content")) for part in block_parts(block)
         ]
         # The API merges neighbours of one role, so they are one reply.
-        return base.content_of(role, parts, joins=True)
+        return voices.content_of(role, parts, joins=True)
+
+    def write_system(self, text: str) -> None:
+        return None
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         def shortened(block: Any) -> Any:

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sessions_app.engine import tokens
@@ -17,24 +16,6 @@ TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_t
 MEDIA_BLOCKS = (
     *("image", "image_url", "input_image", "computer_screenshot"),
     *("document", "file", "input_file", "input_audio", "audio", "video"),
-)
-# These hold a program's output, which may itself hold a closing tag.
-HARNESS_TEXT = re.compile(
-    r"\s*+(?:# AGENTS\.md instructions|Base directory for this skill: "
-    r"|\[Request interrupted by user"
-    r"|<(?:local-command-std(?:out|err)|bash-std(?:out|err)|task-notification)>)"
-)
-# The person's words may follow these.
-HARNESS_TAG = re.compile(
-    r"\s*+<(system-reminder|environment_context|turn_aborted|skill|local-command-caveat"
-    r"|ide_opened_file|ide_selection|user_instructions)>"
-)
-# How Claude Code writes down a slash command. Its own commands have their name first.
-COMMAND = re.compile(
-    r"(?P<custom><command-message>[^<]*</command-message>\s*)?<command-name>(?P<name>[^<]*)"
-    r"</command-name>\s*(?:<command-message>[^<]*</command-message>\s*)?"
-    r"(?:<command-args>(?P<args>.*)</command-args>\s*)?\Z",
-    re.DOTALL,
 )
 
 
@@ -49,6 +30,10 @@ class Format(ABC):
     def write(self, text: str) -> Json:
         """A message of our own: a summary or an injection."""
         return {"role": "user", "content": text}
+
+    def write_system(self, text: str) -> Json | None:
+        """The same as a system message, unless the system prompt can only travel apart."""
+        return {"role": "system", "content": text}
 
     @abstractmethod
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
@@ -168,33 +153,3 @@ def opaque(message: Json, why: str) -> Content:
     """A message that its format cannot read. It is shown, counted and folded whole."""
     kind = Kind.SYSTEM if message.get("role") in ("system", "developer") else Kind.CONTEXT
     return Content("unknown", kind, (Part("other", as_text(message)),), joins=True, unreadable=why)
-
-
-def content_of(role: str, parts: Iterable[Part], *, joins: bool = False) -> Content:
-    """Decide whose words these are."""
-    if role in ("system", "developer"):
-        return Content(role, Kind.SYSTEM, tuple(parts))
-    if role == "assistant":
-        return Content(role, Kind.ASSISTANT, tuple(parts), joins=joins)
-    sorted_parts = tuple(map(_set_apart_harness_text, parts))
-    types = {part.type for part in sorted_parts}
-    if role == "user" and ("text" in types or not types & {"result", "context"}):
-        return Content(role, Kind.PERSON, sorted_parts)
-    return Content(role, Kind.RESULT if "result" in types else Kind.CONTEXT, sorted_parts)
-
-
-def _set_apart_harness_text(part: Part) -> Part:
-    if part.type != "text":
-        return part
-    command = COMMAND.match(part.text)
-    if command and (command["custom"] or command["args"]):
-        typed = f"{command['name']} {command['args'] or ''}".strip()
-        return Part("text", typed, opaque_tokens=tokens.of_text(part.text))
-    return Part("context", part.text) if command or _is_harness_text(part.text) else part
-
-
-def _is_harness_text(text: str) -> bool:
-    if opened := HARNESS_TAG.match(text):
-        _, closed, after = text.partition(f"</{opened[1]}>")
-        return bool(closed) and not after.strip()
-    return bool(HARNESS_TEXT.match(text))

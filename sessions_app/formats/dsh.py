@@ -7,7 +7,7 @@ from typing import Any
 from sessions_app.engine import marks
 from sessions_app.engine.parts import Content, Kind, Part
 
-from . import base
+from . import base, voices
 from .base import Format, Json
 
 OURS = "contextui"
@@ -21,15 +21,18 @@ class Dsh(Format):
         role, blocks = base.role_of(message), base.as_blocks(message.get("content"))
         if role == "tool":
             call_id, failed = message.get("toolCallId"), bool(message.get("isError"))
-            result = base.content_of(
+            result = voices.content_of(
                 role, base.result_parts(blocks, call_id=call_id, failed=failed)
             )
             return replace(result, stands_in=bool(message.get("pruned")))
-        content = base.content_of(role, _parts(blocks))
+        content = voices.content_of(role, _parts(blocks))
         return _by_source(content, _source_kind(message)) if role == "user" else content
 
     def write(self, text: str) -> Json:
         return {"role": "user", "content": base.as_blocks(text), "source": {"kind": OURS}}
+
+    def write_system(self, text: str) -> None:
+        return None
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         return message | {"content": base.as_blocks(next(iter(texts.values())))}
@@ -72,8 +75,14 @@ def _by_source(content: Content, source: Any) -> Content:
         # The log may have been deleted since we wrote it, and an old injection must still go.
         summary = marks.without_heading(content.text) != content.text
         return replace(content, kind=Kind.SUMMARY if summary else Kind.INJECTION)
-    parts = (replace(p, type="context") if p.type == "text" else p for p in content.parts)
-    return Content(content.role, Kind.CONTEXT, tuple(parts))
+    instructs = any(word in str(source) for word in ("instructions", "skill"))
+    return Content(content.role, Kind.CONTEXT, tuple(_added(p, instructs) for p in content.parts))
+
+
+def _added(part: Part, instructs: bool) -> Part:
+    if part.type not in ("text", "context") or part.topic:
+        return part
+    return voices.standing(part.text) if instructs else Part("context", part.raw or part.text)
 
 
 def _unmarked(block: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sessions_app.engine.parts import Content, Kind, Part
 
-from . import anthropic, base
+from . import anthropic, base, voices
 from .base import Json, UnreadableError
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
@@ -20,13 +20,18 @@ class LangChain(anthropic.CarriesThinking):
         role, content = _role(message), message.get("content")
         if role == "tool":
             call_id, failed = _answered(message), message.get("status") == "error"
-            return base.content_of(role, base.result_parts(content, call_id=call_id, failed=failed))
+            return voices.content_of(
+                role, base.result_parts(content, call_id=call_id, failed=failed)
+            )
         if base.field(message, "additional_kwargs").get("lc_source") == "summarization":
             return Content(role, Kind.SUMMARY, tuple(base.plain_parts(content)), stands_in=True)
-        return base.content_of(role, _parts(message))
+        return voices.content_of(role, _parts(message))
 
     def write(self, text: str) -> Json:
         return {"type": "human", "content": text}
+
+    def write_system(self, text: str) -> Json:
+        return {"type": "system", "content": text}
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         if _role(message) == "tool":

@@ -5,7 +5,7 @@ from typing import Any
 
 from sessions_app.engine.parts import Content, Part
 
-from . import base
+from . import base, voices
 from .base import Format, Json, UnreadableError
 
 
@@ -18,8 +18,8 @@ class OpenAIChat(Format):
             raise UnreadableError('it has Anthropic tool blocks; use format "anthropic"')
         if role in ("tool", "function"):
             call_id = message.get("tool_call_id") or message.get("name")
-            return base.content_of(role, base.result_parts(blocks, call_id=call_id))
-        return base.content_of(role, _parts(message, blocks))
+            return voices.content_of(role, base.result_parts(blocks, call_id=call_id))
+        return voices.content_of(role, _parts(message, blocks))
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         return message | {"content": next(iter(texts.values()))}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sessions_app.engine.parts import Content, Kind, Part
 
-from . import anthropic, base
+from . import anthropic, base, voices
 from .base import Json, UnreadableError
 
 
@@ -16,11 +16,13 @@ class OpenAIResponses(anthropic.CarriesThinking):
         if name.endswith(("_output", "_response")):
             call_id = message.get("call_id") or message.get("approval_request_id")
             output = message.get("output", message.get("tools"))
-            return base.content_of("tool", base.result_parts(output, call_id=call_id))
+            return voices.content_of("tool", base.result_parts(output, call_id=call_id))
+        if name == "agent_message":
+            return _from_agent(message)
         if name == "compaction":
             part = base.reasoning_part("", sealed=message.get("encrypted_content"))
             return Content("user", Kind.CONTEXT, (part,))
-        return base.content_of("assistant", [_reply_part(name, message)], joins=True)
+        return voices.content_of("assistant", [_reply_part(name, message)], joins=True)
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         # Other kinds of output have a shape that plain text would break.
@@ -45,7 +47,15 @@ def _message(item: Json) -> Content:
     role = base.role_of(item)
     if role == "tool" or item.get("tool_calls"):
         raise UnreadableError('it has Chat Completions tool calls; use format "openai-chat"')
-    return base.content_of(role, base.plain_parts(item.get("content")), joins=True)
+    return voices.content_of(role, base.plain_parts(item.get("content")), joins=True)
+
+
+def _from_agent(item: Json) -> Content:
+    """Codex names agents by path. What a parent tells its subagent is that one's request."""
+    parts = base.plain_parts(item.get("content"))
+    if base.as_text(item.get("recipient")).startswith(f"{item.get('author')}/"):
+        return Content("user", Kind.PERSON, tuple(parts))
+    return Content("user", Kind.CONTEXT, tuple(Part("context", part.text) for part in parts))
 
 
 def _reply_part(name: str, item: Json) -> Part:

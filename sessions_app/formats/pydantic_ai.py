@@ -6,7 +6,7 @@ from typing import Any
 from sessions_app.engine import tokens
 from sessions_app.engine.parts import Content, Part
 
-from . import anthropic, base
+from . import anthropic, base, voices
 from .base import Json, UnreadableError
 
 MEDIA = ("binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file")
@@ -18,17 +18,21 @@ TIMELESS = "1970-01-01T00:00:00Z"
 class PydanticAI(anthropic.CarriesThinking):
     def read(self, message: Json) -> Content:
         if message.get("role") == "system":  # the instructions, which travel apart
-            return base.content_of("system", base.plain_parts(message.get("content")))
+            return voices.content_of("system", base.plain_parts(message.get("content")))
         parts = base.objects(message, "parts")
         match message.get("kind"):
             case "response":
-                return base.content_of("assistant", map(_reply_part, parts))
+                return voices.content_of("assistant", map(_reply_part, parts))
             case "request":
                 return _request(parts)
         raise UnreadableError('its kind is neither "request" nor "response"')
 
     def write(self, text: str) -> Json:
         part = {"part_kind": "user-prompt", "content": text, "timestamp": TIMELESS}
+        return {"kind": "request", "parts": [part]}
+
+    def write_system(self, text: str) -> Json:
+        part = {"part_kind": "system-prompt", "content": text, "timestamp": TIMELESS}
         return {"kind": "request", "parts": [part]}
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
@@ -80,10 +84,10 @@ def _request(parts: list[Json]) -> Content:
     # Besides system prompts, these record the instructions and tools in force: none may be folded.
     if any(p.get("part_kind") not in SPOKEN and p.get("scope") != "request" for p in parts):
         texts = (base.as_text(part.get("content", part.get("part_kind"))) for part in parts)
-        return base.content_of("system", (Part("text", text) for text in texts))
+        return voices.content_of("system", (Part("text", text) for text in texts))
     answers = any(map(_is_result, parts))
     read = [each for part in parts for each in _request_parts(part, answers=answers)]
-    return base.content_of("tool" if answers else "user", read)
+    return voices.content_of("tool" if answers else "user", read)
 
 
 def _request_parts(part: Json, *, answers: bool) -> Iterator[Part]:

@@ -87,6 +87,7 @@ class Edit(models.Model):
     first_position = models.PositiveIntegerField(help_text="In the view when it was queued.")
     last_position = models.PositiveIntegerField()
     summary = models.TextField()
+    quoted = models.TextField(blank=True, help_text="What stays if a model writes the summary.")
     body = models.TextField(blank=True, help_text="A trim's ready-made message, as JSON.")
     writer = models.CharField(max_length=20, choices=Writer)
     reason = models.TextField(blank=True, help_text="Why it failed, or got the extract.")
@@ -163,6 +164,10 @@ class Job(models.Model):
     system = models.TextField()
     prompt = models.TextField()
     model = models.TextField(blank=True)
+    provider = models.TextField(blank=True)
+    behind = models.PositiveIntegerField(
+        default=0, help_text="Messages of the view to ask it behind."
+    )
     max_tokens = models.PositiveIntegerField()
     timeout_ms = models.PositiveIntegerField()
     expires = models.DateTimeField(null=True, help_text="Set when somebody takes it.")

@@ -3,12 +3,13 @@ import json
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Case, F, When
 from django.utils import timezone
 
 from .edits import Writer
 from .sessions import Session
 
-# The rank of what nobody has placed yet; among those, the newest comes last.
+# The rank of what nobody has placed yet.
 BOTTOM = 2**31 - 1
 
 
@@ -30,7 +31,8 @@ class Record(models.Model):
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        ordering = ("rank", "id")
+        # Of equal rank, what the person chose comes first, and then the newest.
+        ordering = ("rank", "-chosen", Case(When(chosen=True, then="id"), default=-F("id")))
 
     def __str__(self) -> str:
         return self.summary

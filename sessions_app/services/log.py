@@ -12,7 +12,7 @@ from sessions_app.engine import tokens
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Entry, Node, unpack
 from sessions_app.engine.parts import Content, Kind, Part
-from sessions_app.formats import FORMATS, Json, UnreadableError
+from sessions_app.formats import FORMATS, Json, UnreadableError, voices
 from sessions_app.formats.base import as_text, opaque
 from sessions_app.models import Edit, Message, Session, sql
 
@@ -49,16 +49,20 @@ def describe(
     fingerprint: int | None = None,
     follows: int = 0,
     content: Content | None = None,
+    after: Kind | None = None,
 ) -> New:
     form = FORMATS[session.format]
     content = content or read(session, message)
     fingerprint = form.fingerprint(message) if fingerprint is None else fingerprint
-    node = Node(item, content.kind, tokens.of_message(content.parts), fingerprint, follows)
+    kind = voices.kind_after(after, content)
+    node = Node(item, kind, tokens.of_message(content.parts), fingerprint, follows)
     if calls := content.of("call"):
         node.calls, node.tools = [c.call_id for c in calls], [intern(c.name) for c in calls]
         node.call_tokens = sum(map(tokens.of_part, calls))
     node.reasoning_tokens = sum(map(tokens.of_part, content.of("reasoning")))
-    node.results = [part.call_id for part in content.of("result")] or ()
+    # A result that came as plain text has its tool's name, and no call to stay with.
+    node.results = [p.call_id for p in content.of("result") if p.call_id or not p.name] or ()
+    node.instructs = kind is not Kind.ASSISTANT and bool(content.instructions)
     if content.unreadable:
         # It may be a result, so no cut may come before it. None comes before its own results.
         node.results = ["?"]
@@ -109,8 +113,8 @@ def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
 def _shape(node: Node) -> str:
     bound = node.bare and [node.prefix, node.bare.tokens, node.bare.fingerprint]
     shape = [node.calls, node.tools, node.results, node.joins, bound]
-    if node.reasoning_tokens or node.call_tokens:
-        shape += [node.reasoning_tokens, node.call_tokens]
+    rest = [node.reasoning_tokens, node.call_tokens, node.instructs]
+    shape += rest if any(rest) else []
     return dump(shape) if any(shape) else ""
 
 
@@ -122,7 +126,8 @@ def load(session: Session, log: Log) -> None:
         node = Node(item, KINDS[kind], size, fingerprint, follows)
         if shape:
             calls, tools, results, node.joins, bound, *inner = json.loads(shape)
-            node.reasoning_tokens, node.call_tokens = inner or (0, 0)
+            node.reasoning_tokens, node.call_tokens, instructs = [*inner, 0, 0, 0][:3]
+            node.instructs = bool(instructs)
             node.calls, node.results = calls or (), results or ()
             node.tools = [intern(name) for name in tools] or ()
             if bound:

@@ -75,11 +75,20 @@ class ReadySplice(BaseModel):
     messages: list[Json]
 
 
+class Behind(BaseModel):
+    """The same job, asked so that the model reads the conversation from its cache."""
+
+    length: int = Field(description="Send this many messages of the request,")
+    message: Json = Field(description="and then this one, with the usual system prompt and tools.")
+
+
 class LentJob(BaseModel):
     id: int
     system: str
     prompt: str
     model: str = Field(description="The model to ask, where not the session's own.")
+    provider: str = Field(description="That model's provider, where not the session's own.")
+    behind: Behind | None
     max_tokens: int
     timeout: float
 
@@ -91,6 +100,7 @@ class Answer(BaseModel):
     pending: float = Field(0, description="Seconds that a summary may still take; ask again.")
     confirm: bool = Field(default=False, description="Edits landed; confirm with a sync step.")
     jobs: list[LentJob] = []
+    system: str = Field("", description="For the end of a system prompt that travels apart.")
     warning: str = Field("", description="For the hook to log: a message could not be read.")
 
 

@@ -17,13 +17,13 @@ class Checks:
     edits: bool = True
     windows: bool = True
     injection: bool = True
-    new_records: bool = True  # whether one could still join the injection
 
 
 @dataclass
 class AutopilotScratch:
     tolerated: int = 0  # tokens past its trigger that it lets be
     triaged: int = 0  # the size of the request at the guard's last triage
+    quoted: int = 0  # tokens that the last handoff carried word for word
     overflows: int = 0  # since the last reply
     screened: int = 0  # the place in the branch up to which triage has nothing left to find
 
@@ -33,6 +33,12 @@ class SaverScratch:
     uses: dict[Node, Use] = field(default_factory=dict)  # the files in recent calls
     start: list[Node] = field(default_factory=list)  # the view ahead of its last batch,
     shown: Shown = field(default_factory=Shown)  # and what that holds
+
+
+@dataclass
+class ToolScratch:
+    item: int = 0  # the tool schemas that were last looked through,
+    held: set[str] = field(default_factory=set)  # and those of ours among them
 
 
 @dataclass

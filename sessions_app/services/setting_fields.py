@@ -1,11 +1,12 @@
 """Every setting, declared once for validation, the forms and the API's docs."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils.translation import gettext_noop as _
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from sessions_app.engine import cost, tokens
+from sessions_app.engine import budget, cost, tokens
 from sessions_app.engine.cost import Prices
 from sessions_app.engine.injection import Limits
 from sessions_app.engine.planners.triage import Rules, Screener
@@ -64,6 +65,15 @@ def _policies(value: Any) -> Any:
 Text = Annotated[str, Field(max_length=1000), BeforeValidator(lambda v: storable(str(v)))]
 
 
+def _known_placeholders(text: str) -> str:
+    if re.search(r"\{\w+\}", budget.PLACEHOLDER.sub("", text)):
+        raise ValueError("unknown placeholder")
+    return text
+
+
+Notice = Annotated[Text, AfterValidator(_known_placeholders)]
+
+
 def _words(value: Any) -> Any:
     return (
         [word.strip() for word in value.split(",") if word.strip()]
@@ -91,9 +101,18 @@ class Injecting(Topic):
     )
     inject_into_messages: bool = _option(True, _("Inject"), _("Send the injection to the model."))
     max_injected: int = _number(5, 0, 1000, _("Records"), _("Records injected, from the top."))
-    max_global_injected: int = _number(3, 0, 1000, _("Pins"), _("Pins injected, from the top."))
+    injection_place: Literal["message", "system"] = _option(
+        "message", _("Place"), _("In the system prompt, each change to it costs the whole cache.")
+    )
+    max_global_injected: int | None = _number(
+        None, 0, 1000, _("Pins"), _("Pins injected, from the top. By default, all.")
+    )
     max_injection_chars: int = _number(
-        800, 100, 200_000, _("Budget"), _("Characters in the whole injection.")
+        800,
+        100,
+        200_000,
+        _("Budget"),
+        _("Characters in all injected records. Your text and pins are never cut."),
     )
     max_chars_per_record: int = _number(
         200,
@@ -152,6 +171,9 @@ class Summarizing(Topic):
     summarization_model: Text = _option(
         "", _("Summary model"), _("Ask for this model in place of the usual one.")
     )
+    summarization_provider: Text = _option(
+        "", _("Summary provider"), _("In DeepSeek Harness, the provider of that model.")
+    )
 
 
 class Windowing(Topic):
@@ -178,7 +200,13 @@ class Windowing(Topic):
         "core", _("Model tools"), _("The tools that the model gets. A running agent keeps its set.")
     )
     budget_notices: bool = _option(
-        True, _("Budget notices"), _("Tell the model how much of its window is used.")
+        True, _("Budget notices"), _("Tell a model that has our tools how full its window is.")
+    )
+    budget_notice_text: Notice = _option(
+        "", _("Notice wording"), _("Your own, with {window}, {used} in percent and {remaining}.")
+    )
+    budget_warning_text: Notice = _option(
+        "", _("Warning wording"), _("The same for the warning before a handoff.")
     )
     fallback_buffer_tokens: int = _number(
         8000,
@@ -200,14 +228,18 @@ class Windowing(Topic):
         _("Written by a model, where one is available, or extracted."),
     )
     handoff_max_chars: int = _number(
-        16_000, 8000, 32_000, _("Handoff length"), _("Characters in a handoff.")
+        16_000,
+        8000,
+        32_000,
+        _("Handoff length"),
+        _("Characters in a handoff, beside your words and the standing instructions."),
     )
     handoff_input_chars: int = _number(
         240_000,
         2000,
         4_000_000,
         _("Handoff input"),
-        _("Characters of the window that the model reads for a handoff."),
+        _("Characters of the window that a summary model reads in one call."),
     )
     max_overflow_retries: int = _number(
         1,

@@ -108,6 +108,8 @@ def _expectation(name: str) -> str:
         return _("Choose one of: {choices}.").format(choices=", ".join(listed))
     if field.annotation is bool:
         return _("Enter true or false.")
+    if name.startswith("budget_") and field.annotation is str:
+        return _("Use at most 1,000 characters. Placeholders: {window}, {used}, {remaining}.")
     if field.annotation is str:
         return _("Enter at most 1,000 characters.")
     if name == "chat_origins":

@@ -18,13 +18,13 @@ from sessions_app.engine.splices import Splice, diff, rediff
 from sessions_app.engine.summaries.agenda import Agenda
 from sessions_app.engine.tokens import Meter
 from sessions_app.engine.view import View, roll
-from sessions_app.formats import FORMATS, Json
+from sessions_app.formats import FORMATS, Format, Json
 from sessions_app.models import Session
 
 from . import log, settings
 from .errors import NotFoundError
 from .log import New
-from .scratch import AutopilotScratch, Checks, ReportScratch, SaverScratch
+from .scratch import AutopilotScratch, Checks, ReportScratch, SaverScratch, ToolScratch
 
 
 @dataclass
@@ -45,6 +45,7 @@ class State:
     checks: Checks = field(default_factory=Checks)
     autopilot: AutopilotScratch = field(default_factory=AutopilotScratch)
     saver: SaverScratch = field(default_factory=SaverScratch)
+    tools: ToolScratch = field(default_factory=ToolScratch)
     reports: ReportScratch = field(default_factory=ReportScratch)
     _agenda: Agenda = field(default_factory=Agenda)
 
@@ -60,8 +61,7 @@ class State:
 
     @property
     def agenda(self) -> Agenda:
-        self._agenda.follow(self.branch, partial(log.entries, self.session))
-        return self._agenda
+        return self._agenda.follow(self.branch, partial(log.entries, self.session))
 
     @property
     def outline(self) -> Outline:
@@ -78,7 +78,8 @@ class State:
     def recall(self) -> None:
         """Take from the session's memo what cannot be worked out from its rows."""
         memo, autopilot = self.session.memo, self.autopilot
-        self.renders, autopilot.overflows = memo.get("renders", 0), memo.get("overflows", 0)
+        self.renders = memo.get("renders", 0)
+        autopilot.overflows, autopilot.quoted = memo.get("overflows", 0), memo.get("quoted", 0)
         autopilot.tolerated, autopilot.triaged = memo.get("tolerated", 0), memo.get("triaged", 0)
         if memo.get("changes") != self.session.changes:
             self.plan_anew()
@@ -86,6 +87,10 @@ class State:
     def plan_anew(self) -> None:
         self.checks = Checks()
         self.autopilot.tolerated = self.autopilot.screened = 0
+
+    @property
+    def format(self) -> Format:
+        return FORMATS[self.session.format]
 
     @property
     def meter(self) -> Meter:
@@ -122,7 +127,7 @@ class State:
 
     def empty_view(self) -> View:
         """A view with no messages, which has counted the system prompt and the tools."""
-        view = View(binds=FORMATS[self.session.format].binds_reasoning(self.session.model))
+        view = View(binds=self.format.binds_reasoning(self.session.model))
         view.tokens = total_tokens(self.preamble)
         for node in self.preamble:
             view.prefix = roll(view.prefix, node)
@@ -170,9 +175,9 @@ class State:
         new.node.kind, new.node.covers = kind or new.node.kind, covers
         return new._replace(written=True)
 
-    def write(self, text: str, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
+    def write(self, message: Json, kind: Kind, *, covers: Sequence[int] = ()) -> Node:
         """Log a message of ours. The caller holds a transaction."""
-        new = self.describe(FORMATS[self.session.format].write(text), kind, covers=covers)
+        new = self.describe(message, kind, covers=covers)
         log.store(self.session, [new])
         self.log.add(new.node, written=True)
         return new.node

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
+from sessions_app.engine.tokens import of_text
 from sessions_app.models import Window
 from sessions_app.services.edits import reasons
 from sessions_app.services.reports.conversation import Row
@@ -76,6 +78,15 @@ def short(count: int) -> str:
         if count >= size * 0.9995:
             return f"{count / size:.3g}{suffix}"
     return str(count)
+
+
+@register.filter
+def cost(text: str | None, more: str | None) -> str:
+    count = of_text(storable(f"{text or ''}{more or ''}"))
+    said = ngettext(
+        "About {count:,} token in each request.", "About {count:,} tokens in each request.", count
+    )
+    return said.format(count=count) if count else ""
 
 
 @register.filter

@@ -23,7 +23,7 @@ LONGEST_LIVE_PREVIEW = 1000
 def preview(request: HttpRequest, session: Session) -> HttpResponse:
     first, last = number(request.GET, "first"), number(request.GET, "last")
     context = {"first": first, "last": last}
-    return render(request, "folds/_preview.html", _previewed(session, first, last) | context)
+    return render(request, "folds/_preview.html", _previewed(session, **context) | context)
 
 
 @view("GET")
@@ -31,7 +31,8 @@ def compact(request: HttpRequest, session: Session) -> HttpResponse:
     """Compact only proposes its range; the person confirms it like any other."""
     first, last = folds.oldest_useful(session)
     context = {"first": first, "last": last, "compact": True}
-    return render(request, "folds/_preview.html", _previewed(session, first, last) | context)
+    shown = _previewed(session, first=first, last=last, source=Edit.Source.COMPACT)
+    return render(request, "folds/_preview.html", shown | context)
 
 
 @view("POST")
@@ -39,10 +40,10 @@ def figures(request: HttpRequest, session: Session) -> HttpResponse:
     return render(request, "folds/_figures.html", _previewed(session, **_asked(request)))
 
 
-def _previewed(session: Session, first: int, last: int, summary: str = "") -> Context:
+def _previewed(session: Session, **asked: Any) -> Context:
     """That a range cannot be folded is an answer to show, not a failed request."""
     try:
-        found = folds.preview(session, first=first, last=last, summary=summary)
+        found = folds.preview(session, **asked)
     except RefusedError as error:
         return {"session": session, "errors": error.fields, "problem": str(error)}
     return {"session": session, "preview": found, "live": found.messages <= LONGEST_LIVE_PREVIEW}
@@ -55,15 +56,14 @@ def _asked(request: HttpRequest) -> dict[str, Any]:
         "last": number(request.POST, "last"),
         # Left as proposed, it is not the person's text, and a model may still improve on it.
         "summary": "" if summary.split() == proposed.split() else summary,
+        "source": Edit.Source.COMPACT if flag(request.POST, "compact") else Edit.Source.RANGE,
     }
 
 
 @view("POST")
 def queue(request: HttpRequest, session: Session) -> HttpResponse:
-    asked = _asked(request)
-    source = Edit.Source.COMPACT if flag(request.POST, "compact") else Edit.Source.RANGE
     try:
-        folds.queue(session, **asked, actor=ACTOR, source=source)
+        folds.queue(session, **_asked(request), actor=ACTOR)
     except RefusedError as error:
         return rejected(request, "folds/_figures.html", {"session": session}, error)
     return changed(

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from sessions_app.models import Session
 from sessions_app.services.errors import InvalidFieldsError, RefusedError
 from sessions_app.services.memory import injection, notes
+from sessions_app.templatetags.dashboard import cost
 
 from .frame import render_tab
 from .http import owner, rejected, saved, view
@@ -31,3 +32,9 @@ def save_text(request: HttpRequest, session: Session) -> HttpResponse:
     except InvalidFieldsError as error:
         return rejected(request, "injection/_text.html", {"session": session, "text": text}, error)
     return saved(session)
+
+
+@view("POST")
+def text_cost(request: HttpRequest) -> HttpResponse:
+    typed = request.POST
+    return HttpResponse(cost(typed.get("text") or typed.get("summary"), typed.get("description")))

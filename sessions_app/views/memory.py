@@ -44,7 +44,8 @@ def _chain(session: Session, limit: int) -> Context:
 
 @view("GET")
 def handoff(request: HttpRequest, session: Session, window_id: int) -> HttpResponse:
-    context = {"session": session, "window": windows.get(session, window_id)}
+    window = windows.get(session, window_id)
+    context = {"session": session, "window": window, "texts": windows.texts(window)}
     return render(request, "memory/_handoff.html", context)
 
 

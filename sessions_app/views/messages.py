@@ -157,7 +157,9 @@ def record(request: HttpRequest, session: Session, item: int) -> HttpResponse:
     context = {"session": session, "pinned": pinned}
     if request.method == "GET":
         return render(
-            request, template, context | {"typed": records.texts_of_message(session, item)}
+            request,
+            template,
+            context | {"typed": records.texts_of_message(session, item, pinned=pinned)},
         )
     typed = {name: request.POST.get(name, "") for name in ("summary", "description")}
     try:
@@ -166,4 +168,4 @@ def record(request: HttpRequest, session: Session, item: int) -> HttpResponse:
         return rejected(request, template, context | {"typed": typed}, error)
     if pinned:
         return pins.pin_record(request, session, made)
-    return changed(_("Record added at the bottom of the list."))
+    return changed(_("Record added."))

@@ -40,5 +40,7 @@ CHOICE_NAMES = {
     "generated": _("By a model"),
     "extractive": _("Extract"),
     "window": _("Our handoff"),
+    "message": _("A message"),
+    "system": _("The system prompt"),
     "native": _("The harness's own"),
 }

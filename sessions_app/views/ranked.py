@@ -39,9 +39,8 @@ def entries(
     ]
 
 
-def draw_line(listed: Sequence[Ranked]) -> bool:
-    """Put the line above the first record that is stopped. Returns whether there is one."""
+def draw_line(listed: Sequence[Ranked]) -> None:
+    """Put the line above the first record that is stopped."""
     first = next((entry for entry in listed if entry.stopped and not entry.record.pinned), None)
     if first:
         first.below_line = True
-    return first is not None

@@ -28,9 +28,9 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
     ranges = records.ranges(session, shown)
     for entry in entries:
         entry.range = ranges.get(entry.record.pk)
+    ranked.draw_line(entries)
     context = {
         "entries": entries,
-        "has_line": ranked.draw_line(entries),
         "query": query,
         "found": found.count(),
         "next_limit": limit * 5,
@@ -40,14 +40,15 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
 
 @view("GET", "POST")
 def create(request: HttpRequest, session: Session) -> HttpResponse:
-    context = {"session": session, "typed": _typed(request)}
+    typed = _typed(request)
+    context = {"session": session, "typed": typed}
     if request.method == "GET":
         return render(request, "records/_create.html", context)
     try:
-        records.create(session, **_typed(request))
+        records.create(session, summary=typed["summary"], description=typed["description"])
     except InvalidFieldsError as error:
         return rejected(request, "records/_create.html", context, error)
-    return changed(_("Record added at the bottom of the list."))
+    return changed(_("Record added."))
 
 
 @view("GET", "POST")

@@ -2,6 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sessions_app.engine.summaries import handoff, sections
+from sessions_app.engine.summaries.extract import Room
 from sessions_app.engine.summaries.sections import Section
 
 lines = st.sampled_from(["```", "````py", "~~~", "## Inside", "a line of prose", "汉字" * 20, ""])
@@ -24,7 +25,7 @@ def test_files_give_way_before_critical_context_and_the_receipt_says_so():
     summary = "## Files and Code\n" + "- a file\n" * 2000
     summary += "## Critical Context\n" + "- a rule\n" * 300
     goal = [Section("Goal", "Ship it", handoff.STATE)]
-    written = handoff.write("Opening", goal, summary, most_chars=8000, most_tokens=9999)
+    written = handoff.by_model("Opening", "", summary, goal, Room(9999, 8000))
     assert 7000 < len(written.text) <= 8000
     assert written.text.count("- a rule") == 300
     assert [cut.title for cut in written.clipped] == ["Files and Code"]

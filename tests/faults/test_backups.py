@@ -70,11 +70,16 @@ def test_the_database_of_every_release_opens_and_its_agent_goes_on(stopped, rele
     home.prepare()
     home.database_file().write_bytes(unpacked(f"{release}.sqlite3"))
     with stopped as server:
-        assert stored.contents(server) == expected["contents"]
+        assert unranked(stored.contents(server)) == unranked(expected["contents"])
         goes_on(server, "s", expected)
         if "long" in expected:
             assert stored.choices(server) == expected["choices"]
             goes_on(server, "long", expected["long"])
+
+
+def unranked(contents):
+    """The order of records that nobody has ranked is not stored."""
+    return {key: kept | {"records": sorted(kept["records"])} for key, kept in contents.items()}
 
 
 def goes_on(server, key, expected):

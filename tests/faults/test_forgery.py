@@ -82,7 +82,7 @@ def test_nothing_that_we_write_repeats_a_forged_mark(fooled, person, edit):
 
 def test_a_summary_model_is_shown_no_forged_label(fooled):
     state = states.snapshot(Session.objects.get())
-    [prompt] = prompts.for_fold(log.entries(state.session, state.branch), chunk_chars=10**6)
+    [prompt] = prompts.in_chunks(log.entries(state.session, state.branch), chunk_chars=10**6)
     assert ("EVIL" in prompt, forged(prompt)) == (True, [])
 
 

@@ -59,7 +59,7 @@ def test_claude_keeps_parallel_results_and_leaves_out_a_rewound_branch(bring):
     assert session.kinds == [*TURN, "person", "assistant", "result", "result"]
     assert session.texts[-2:] == ["Result a", "Result b"]
     assert session.finds("Taken back") == ["Taken back"]
-    assert [record["summary"] for record in session.records] == ["First", "Second"]
+    assert [record["summary"] for record in session.records] == ["Second", "First"]
 
 
 def test_claude_keeps_its_thinking(bring):

@@ -58,7 +58,7 @@ def test_the_autopilot_leaves_it_alone_and_no_model_is_asked(bring, wire, log, s
 def test_importing_again_adds_only_what_is_new_and_keeps_the_persons_work(bring, log):
     session = bring(log)
     session.fold(1, 4, "Apples.")
-    apple, banana, _ = session.records
+    _, banana, apple = session.records
     session("PATCH", f"/records/{apple['id']}", {"pinned": True})
     session("DELETE", f"/records/{banana['id']}")
     before = session.rows
@@ -68,7 +68,7 @@ def test_importing_again_adds_only_what_is_new_and_keeps_the_persons_work(bring,
     assert session.texts[0].endswith("Apples.")
     assert [row["id"] for row in session.rows[: len(before)]] == [row["id"] for row in before]
     records = [(record["summary"], record["pinned"]) for record in session.records]
-    assert records == [("Apple", True), ("Cherry", False), ("Date", False)]
+    assert records == [("Apple", True), ("Date", False), ("Cherry", False)]
     assert session.items(f"/steps/{session('GET')['revision']}")[0]["text"] == session.texts[0]
 
 

@@ -212,6 +212,7 @@ def test_a_key_in_a_result_reaches_no_summary_record_or_injection(agent, person)
     agent.work(f"Error: the key {KEY} was rejected\n{OUTPUT}", command=f"curl -H 'x: {KEY}'")
     agent.answer(f"Your key {KEY} is invalid.")
     agent.ask("Task D")
+    person("PATCH", f"/records/{person.records[0]['id']}", {"pinned": True})
     person.fold(2, len(person.rows))
     agent.step()
     assert "was rejected" in agent.text

@@ -43,14 +43,14 @@ def test_a_range_is_not_attached_to_another_sessions_messages(agent, wire):
     other = Agent("other")
     other.turn("Something else")
     upload(wire, export(wire).content, "other")
-    assert [bool(r["range"]) for r in Person(wire.api, "other").records] == [True, False, False]
+    assert [bool(r["range"]) for r in Person(wire.api, "other").records] == [False, False, True]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_plugins_file_imports_however_it_was_saved(agent, person, wire, encoding):
     text = json.dumps(PLUGIN_FILE, ensure_ascii=False, indent=2).replace("\n", "\r\n")
     assert upload(wire, text.encode(encoding)).json()["imported"] == 2
-    first, second = export(wire).json()["records"][2:]
+    first, second = export(wire).json()["records"][1:3]
     assert (first["summary"], first["startSeq"], first["endSeq"]) == ("用户要求修复登录", 12, 18)
     assert (second["pinned"], second["created"]) == (True, "2026-08-15T18:03:25.199000+00:00")
 

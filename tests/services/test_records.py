@@ -30,8 +30,8 @@ def test_each_turn_gets_one_record_in_every_format(wire, person, dialect):
     agent.work()
     agent.ask("Stop")
     assert [(r["summary"], r["description"]) for r in person.records] == [
-        ("Fix the parser", "It is fixed."),
         ("Run the tests", "Interrupted after 1 tool call: read."),
+        ("Fix the parser", "It is fixed."),
     ]
 
 
@@ -54,13 +54,13 @@ def test_a_range_shrinks_to_what_survives_a_fold(agent, person):
     agent.turn("One")
     agent.turn("Two")
     agent.ask("Three")
-    assert spans(person) == [(2, 5), (7, 10)]
-    fold = person.fold(2, 9)
+    assert spans(person) == [(6, 9), (2, 5)]
+    fold = person.fold(2, 8)
     agent.step()
-    assert spans(person) == [None, (4, 4)]
+    assert spans(person) == [(3, 3), None]
     person.undo(fold)
     agent.step()
-    assert spans(person) == [(2, 5), (7, 10)]
+    assert spans(person) == [(6, 9), (2, 5)]
 
 
 def test_delete_and_fold_is_still_queued_after_a_restart(agent, person):
@@ -84,11 +84,11 @@ def test_the_cap_removes_the_oldest_record_that_nobody_touched(agent, person):
         agent.turn(name)
     ids = {record["summary"]: record["id"] for record in person.records}
     person.set(max_records_per_session=5)
-    person("PUT", "/records/order", {"ids": list(ids.values())})
+    person("POST", f"/records/{ids['a']}/move", {"before": ids["e"]})
     person("PATCH", f"/records/{ids['b']}", {"pinned": True})
     person("PATCH", f"/records/{ids['c']}", {"description": "Mine"})
     agent.turn("f")
-    assert summaries(person) == list("abcef")
+    assert summaries(person) == list("afecb")
 
 
 def test_a_long_history_gets_records_for_its_newest_turns(agent, person, wire):
@@ -96,19 +96,19 @@ def test_a_long_history_gets_records_for_its_newest_turns(agent, person, wire):
     for name in "abcd":
         agent.history += CHAT.user(name) + CHAT.answer("Done.")
     agent.ask("e")
-    assert summaries(person) == list("cd")
+    assert summaries(person) == list("dc")
 
 
 def test_an_equal_automatic_record_refreshes_the_earlier_one(agent, person):
     agent.turn("Same")
     agent.turn("Other")
-    earlier = person.records[0]
+    earlier = person.records[-1]
     agent.turn("Same")
     person.write("Other")
-    assert summaries(person) == ["Same", "Other", "Other"]
-    assert person.records[0]["id"] == earlier["id"]
+    assert summaries(person) == ["Other", "Other", "Same"]
+    assert person.records[-1]["id"] == earlier["id"]
     assert Session.objects.get().records.latest("created", "id").summary == "Other"
-    assert person.records[0]["created"] > earlier["created"]
+    assert person.records[-1]["created"] > earlier["created"]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_a_stale_version_overwrites_nothing(agent, person):
     for path in (f"/sessions/s/records/{record['id']}", f"/pins/{record['id']}"):
         with pytest.raises(Refused, match=r"409.*changed elsewhere"):
             person.call("PATCH", path, {"summary": "Stale", "version": record["version"]})
-    assert person.records[-1]["summary"] == "New"
+    assert person.records[0]["summary"] == "New"
 
 
 @pytest.mark.parametrize("fold", ["false", "true"])

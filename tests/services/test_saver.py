@@ -59,7 +59,7 @@ def test_a_digest_keeps_paths_written_code_names_and_errors_but_no_secret(agent)
     )
     run(agent, 25)
     digest = agent.summaries[0]
-    assert f"\n/repo/src/http.py\n  edit → ok (#4)\n```\n{CODE}\n```\npytest -q\n" in digest
+    assert f"\n/repo/src/http.py\n  edit (#4)\n```\n{CODE}\n```\npytest -q\n" in digest
     assert "ValueError: bad header (#6)\n  names: retry_budget" in digest
     assert "for good" not in digest
     assert KEY[8:] not in agent.text

@@ -42,8 +42,8 @@ class Scene:
         self.person.set(summarize=True)
 
     def record(self):
-        self.server.wait_until(lambda: not self.person.records[-1]["summarizing"])
-        return self.person.records[-1]
+        self.server.wait_until(lambda: not self.person.records[0]["summarizing"])
+        return self.person.records[0]
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_a_step_does_not_wait_for_a_record_and_the_persons_edit_wins(scene):
     scene.model.open.clear()
     scene.agent.answer("B is done.")
     scene.agent.ask("Task C")
-    record = scene.person.records[-1]
+    record = scene.person.records[0]
     assert record["summarizing"]
     scene.server.wait_until(lambda: scene.model.requests)
     scene.person("PATCH", f"/records/{record['id']}", {"summary": "Mine"})
@@ -131,16 +131,34 @@ def test_a_summary_is_resumed_after_a_crash(scene):
 
 
 @pytest.mark.parametrize("autopilot", ["guard", "sliding"])
-def test_a_model_writes_the_handoff_in_one_call(scene, autopilot):
+def test_a_summary_model_reads_the_whole_window_in_chunks(scene, autopilot):
     scene.model.reply = lambda body: "## Next Step\nRun the tests."
     scene.person.set(autopilot=autopilot, context_window=8000, summarization_model="cheap")
+    count = 0
     while not scene.agent.summaries:
-        scene.agent.work()
-    [request] = scene.model.requests
-    assert request["model"] == "cheap"
-    assert KEY not in scene.model.prompts[0]
-    assert "## Goal\n(#2)\nTask A" in scene.agent.text.replace("\\n", "\n")
+        scene.agent.work(f"Output {count}.\n{OUTPUT}")
+        count += 1
+    read = "".join(scene.model.prompts)
+    assert {request["model"] for request in scene.model.requests} == {"cheap"}
+    assert len(scene.model.requests) > 1
+    assert KEY not in read
+    gone = [number for number in range(count) if f"Output {number}." not in scene.agent.text]
+    assert gone
+    assert all(f"Output {number}." in read for number in gone)
+    assert scene.agent.text.count("Task A") == 1
     assert "Run the tests." in scene.agent.text
+
+
+def test_a_lent_model_writes_the_handoff_behind_the_last_request(server):
+    jobs = []
+    scene = Scene(server, window=20_000, summarizer=lambda job: jobs.append(job) or "Go on.")
+    while not scene.agent.summaries:
+        last = scene.agent.request
+        scene.agent.work()
+    [job] = [job for job in jobs if job.messages]
+    assert job.messages[:-1] == last
+    assert "Write the handoff" in job.messages[-1]["content"]
+    assert "Go on." in scene.agent.text
 
 
 def test_the_hook_lends_its_model(server):
@@ -152,7 +170,7 @@ def test_the_hook_lends_its_model(server):
 
     scene = Scene(server, summarizer=summarize)
     scene.agent.answer("B is done.")
-    assert scene.person.records[-1]["summarizing"]
+    assert scene.person.records[0]["summarizing"]
     answer.set()
     assert (scene.record()["summary"], scene.record()["writer"]) == ("Lent words", "lent")
     scene.person.fold(2, 5)

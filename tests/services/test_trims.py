@@ -78,14 +78,35 @@ def test_requested_handoff_leaves_a_protected_message(agent, person):
     assert "Handoff to window 2" in agent.text
 
 
-def test_protection_yields_to_an_overflow(person):
+def test_protection_gives_way_last_and_the_audit_says_so(person):
     agent = Agent(window=20_000)
     agent.ask("Read it")
-    precious = agent.work(OUTPUT * 12)[-1]
+    first = agent.work(OUTPUT * 14)[-1]
     protect(person, 4)
-    agent.work(OUTPUT * 20)
-    assert precious not in agent.request
+    assert first in agent.work(OUTPUT * 20)
+    agent.ask(OUTPUT * 20)
+    assert first not in agent.request
     assert person("GET", "/meter")["tokens"] < 20_000
+    assert any("protection gave way: #4" in fold["reason"] for fold in person.folds)
+
+
+def test_a_handoff_goes_around_a_protected_message_when_a_step_jumps(person):
+    agent = Agent(window=16_000)
+    agent.ask("Read it")
+    precious = agent.work("Precious words " * 93)[-1]
+    protect(person, 4)
+    while person("GET", "/meter")["tokens"] < 14_000:
+        agent.work(OUTPUT[:600], path=f"{agent.count}.py")
+    assert precious in agent.work(OUTPUT * 2 + OUTPUT[:2000])
+    assert person("GET")["window_number"] == 2
+
+
+def test_protecting_a_message_withdraws_its_queued_trim(agent, person):
+    agent.turn("Read it")
+    person("POST", "/trims", {"ids": [4]})
+    protect(person, 4)
+    assert agent.ask("Next") == agent.history
+    assert [fold["status"] for fold in person.folds] == ["cancelled"]
 
 
 def test_protection_outlasts_the_person_s_own_trim(agent, person):

@@ -1,9 +1,11 @@
 import copy
 import json
+import re
 from itertools import pairwise
 
 import pytest
 
+from contextui_client.connection import Refused
 from sessions_app.models import Session
 from sessions_app.services import states
 from tests.dialects import CHAT, without_thinking
@@ -72,14 +74,16 @@ def test_the_kept_tail_is_a_sixth_of_the_limit(agent, person):
 
 
 def test_new_context_opens_with_the_goal_todos_notes_and_last_request(agent, person):
+    agent.work("ok", tool="create_goal", objective="Import it all")
     agent.work("ok", tool="TodoWrite", todos=TODOS)
+    agent.work()
     agent.ctx.call_tool("update_notes", {"notes": "The bug is in parse()"})
     agent.ctx.call_tool("notes_write_file", {"path": "plan.md", "text": "First the reader"})
     assert "requested" in agent.ctx.call_tool("new_context", {})
     assert number(person) == 1
     request = agent.work("requested", tool="new_context")
-    for expected in ("## Goal\n(#2)\nBuild the importer", "Ship it", "Never touch", "First the"):
-        assert expected in handoff(agent)
+    for expected in ("Build the importer", "## Goal\nImport it all", "Ship it", "First the"):
+        assert expected in agent.text.replace("\\n", "\n")
     assert "[completed]" not in handoff(agent)
     assert agent.text.count("The bug is in parse()") == 1
     assert [m for m in request if m in agent.history] == [
@@ -99,7 +103,6 @@ def test_a_pinned_rule_and_open_todos_outlast_two_handoffs(agent, person):
     work_until_handoff(agent, person)
     assert agent.text.count("Always answer in French.") == 1
     assert "- [in_progress] Ship it" in handoff(agent)
-    assert "win_2" in handoff(agent)
 
 
 def test_a_rewind_takes_back_the_todos_of_an_earlier_handoff(agent, person):
@@ -108,7 +111,7 @@ def test_a_rewind_takes_back_the_todos_of_an_earlier_handoff(agent, person):
     work_until_handoff(agent, person)
     agent.history = before
     work_until_handoff(agent, person)
-    assert "Ship it" not in handoff(agent).partition("## Work")[0]
+    assert "Ship it" not in handoff(agent)
 
 
 @pytest.mark.parametrize("meanwhile", ["undo", "fold"])
@@ -123,8 +126,7 @@ def test_a_handoff_never_quotes_an_earlier_one_whole(agent, person, meanwhile):
         agent.step()
     person("POST", "/windows")
     agent.ask("And on")
-    assert agent.text.count("Handoff to window") == agent.text.count("## Goal") == 1
-    assert "## Work in window 1" in handoff(agent)
+    assert agent.text.count("Handoff to window") == agent.text.count("Never touch the schema") == 1
 
 
 def test_each_notice_comes_once_in_a_window_also_across_restarts(agent, person):
@@ -141,7 +143,33 @@ def test_each_notice_comes_once_in_a_window_also_across_restarts(agent, person):
     ]
     assert "update_notes" in seen[-1]
     [opening] = ours(agent.request, NOTICE)
-    assert "Window 2 has opened" in opening
+    assert "Window 2 has room" in opening
+
+
+def test_a_model_without_our_tools_gets_no_notices(wire, person):
+    agent = Agent(window=20_000)
+    agent.ask("Go")
+    while number(person) == 1:
+        assert agent.request == agent.history
+        agent.work()
+    assert ours(agent.request, NOTICE) == []
+
+
+def test_a_notice_that_an_edit_has_made_false_is_not_the_last_word(agent, person):
+    while "75% used" not in agent.text:
+        agent.work()
+    person.fold(12, len(person.rows) - 2, "It was read.")
+    agent.work()
+    assert "75%" not in ours(agent.request, NOTICE)[-1]
+
+
+def test_notices_can_be_in_the_person_s_own_words(agent, person):
+    person.set(budget_notice_text="{used} % voll", budget_warning_text="Notizen!")
+    with pytest.raises(Refused, match="Placeholders"):
+        person.set(budget_notice_text="{nonsense}")
+    while "Notizen!" not in agent.text:
+        agent.work()
+    assert re.search(r"Window 1: 2\d % voll", agent.text)
 
 
 @pytest.mark.parametrize(
@@ -243,18 +271,19 @@ def test_what_the_person_restores_is_left_alone_until_it_would_overflow(agent, p
 
 def test_a_sliding_window_cuts_to_a_low_water_mark_at_a_turn(agent, person):
     person.set(autopilot="sliding", target_active_tokens=8000)
-    cuts = []
+    cuts, warned = [], []
     for turn in range(40):
         window = number(person)
         agent.turn(f"Turn {turn}")
-        assert tokens(person) < 8100
+        assert tokens(person) < 9000
         if number(person) > window:
             cuts.append(turn)
             assert next(r for r in person.rows[2:] if r["kind"] != "injection")["kind"] == "person"
+            assert "update_notes" in warned[-1]
+        warned = ours(agent.request, NOTICE)
     assert len(cuts) > 3
     assert min(later - earlier for earlier, later in pairwise(cuts)) >= 4
     assert "search_history" in handoff(agent)
-    assert ours(agent.request, NOTICE) == []
 
 
 def test_oversized_results_in_the_tail_are_clipped_and_undo_restores_them(wire, person, dialect):

@@ -34,7 +34,7 @@ def test_system_prompt_and_tools_sent_apart_can_be_opened(dashboard, agent):
     assert "Be brief." in dashboard.text("message/", id=system.id)
 
 
-@pytest.mark.parametrize("at", [1, 300, 603])
+@pytest.mark.parametrize("at", [1, 300, 602])
 def test_any_position_comes_in_a_bounded_stretch(dashboard, long, at):
     shown = positions(dashboard.get("conversation/", at=at))
     assert at in shown

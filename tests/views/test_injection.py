@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.utils.html import escape
 
@@ -13,10 +15,18 @@ def test_preview_is_what_the_next_request_carries(dashboard, worked):
 
 
 def test_preview_says_what_was_left_out_and_why(dashboard, person):
-    person.set(max_injected=2)
+    person.set(max_injected=0)
+    person.write("Mine")
     left_out = dashboard.text("injection/").partition("Left out")[2]
     assert "Past the number of records to inject." in left_out
     assert "The third request" in left_out
+
+
+def test_the_cost_of_a_text_shows_beside_its_box(dashboard, person):
+    person.inject(text := "Answer in French. " * 40)
+    cost = dashboard.post("/text-cost/", text=text).text
+    assert re.fullmatch(r"About \d{3} tokens in each request.", cost)
+    assert cost in dashboard.text("injection/")
 
 
 def test_missing_text_erases_nothing(dashboard, person):
@@ -42,10 +52,10 @@ def test_bad_setting_keeps_all_that_was_typed_and_stores_nothing(dashboard, pers
 
 
 def test_only_changed_settings_stop_following_the_global_ones(dashboard, person):
-    dashboard.change("settings/", max_injected="9", max_global_injected="3")
-    dashboard.change("/settings/save/", max_injected="1", max_global_injected="7")
+    dashboard.change("settings/", max_injected="9", max_injection_chars="800")
+    dashboard.change("/settings/save/", max_injected="1", max_injection_chars="700")
     settings = person("GET", "/settings")
-    assert (settings["max_injected"], settings["max_global_injected"]) == (9, 7)
+    assert (settings["max_injected"], settings["max_injection_chars"]) == (9, 700)
 
 
 def test_emptied_setting_follows_the_global_one_again(dashboard, person):

@@ -50,7 +50,7 @@ def test_the_working_note_is_refused_past_its_limit_and_then_reaches_the_model(w
     worked.ask("Next")
     assert "Mind the gap" in worked.text
     assert "<span>Note</span>" in dashboard.text("conversation/")
-    assert re.search("Outside this budget.*Mind the gap", dashboard.text("injection/"))
+    assert re.search("Beside the injection.*Mind the gap", dashboard.text("injection/"))
 
 
 def test_a_note_that_the_model_changed_meanwhile_is_shown_first(worked, dashboard, person):
@@ -90,8 +90,10 @@ def test_a_handoff_reads_the_same_in_the_chain_and_the_audit(handed_over, dashbo
 
 def test_a_receipt_names_what_was_clipped(agent, dashboard, person):
     agent.ctx.window = 4000
-    for number in range(4):
-        agent.turn(f"Request {number}. " + "Mind this. " * 90)
+    agent.ask("Go")
+    agent.ctx.call_tool("notes_write_file", {"path": "plan.md", "text": "Mind this. " * 150})
+    for number in range(6):
+        agent.turn(f"Request {number}.")
     title, kept, whole = person.items("/windows")[-1]["receipt"][0]
     page = dashboard.text(link(dashboard.text("memory/"), r"windows/\d"))
     assert re.search(f"{re.escape(title)}</dt>.*{kept:,} of {whole:,} characters kept", page)

@@ -95,7 +95,7 @@ def test_rows_follow_a_rewound_history(worked, person):
 
 
 def test_record_of_a_message_links_to_it_and_holds_no_key(agent, person):
-    agent.ask(f"Deploy with sk-{'a1B2' * 10} today. " + "Take care. " * 900)
+    agent.ask(f"Deploy with sk-{'a1B2' * 10} today. " + "Take care. " * 90)
     record = person("POST", "/messages/2/record", {"pinned": True})
     assert record["summary"].startswith("Deploy with")
     assert "a1B2" not in record["summary"] + record["description"]

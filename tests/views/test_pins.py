@@ -1,12 +1,12 @@
 from tests.harness import Agent
 
 
-def test_pin_that_will_not_fit_says_so_and_offers_a_budget(dashboard, worked, person):
-    person.set(max_injection_chars=100)
+def test_pin_past_the_chosen_number_says_so_and_offers_room(dashboard, worked, person):
+    person.set(max_global_injected=0)
     record = person.write("A long rule. " * 10)
     response = dashboard.post(f"records/{record['id']}/pin/")
-    assert "Pinned, but it does not fit" in response.text
-    # The session overrides the budget, so raising the global one would not help.
+    assert "Pinned, but not injected" in response.text
+    # The session overrides the number, so raising the global one would not help.
     assert "Raise everywhere" not in response.text
     dashboard.change("settings/", **response.context["misfit"].remedy)
     assert "A long rule." in person("GET", "/injection")["preview"]

@@ -19,13 +19,17 @@ def test_record_links_to_its_current_positions(dashboard):
 
 def test_line_stands_above_the_first_record_that_is_not_injected(dashboard, person):
     person.set(max_injected=2)
+    for name in ("Apple", "Berry", "Cherry"):
+        person.write(name)
     page = dashboard.text("records/")
-    assert page.index("second request") < page.index("stops here") < page.index("third request")
+    assert page.index("Berry") < page.index("stops here") < page.index("Cherry")
+    assert page.index("Cherry") < page.index("third request") < page.index("second request")
+    assert "The model still sees this turn." in page
 
 
 def test_filtered_record_keeps_its_number(dashboard):
-    [entry] = dashboard.get("records/", q="THIRD").context["entries"]
-    assert (entry.place, entry.record.summary) == (3, "The third request")
+    [entry] = dashboard.get("records/", q="FIRST").context["entries"]
+    assert (entry.place, entry.record.summary) == (3, "The first request")
 
 
 def test_text_over_the_limit_comes_back_with_its_message(dashboard, person):

@@ -40,6 +40,9 @@ class AsyncContext:
         """Blocks for one request if it is read before the first step."""
         return self.sync.tools
 
+    def system_prompt(self, own: str | list[Any]) -> str | list[Any]:
+        return self.sync.system_prompt(own)
+
     async def before_step(
         self,
         history: Iterable[Any],

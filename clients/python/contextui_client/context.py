@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from .connection import Connection, Refused
 from .jobs import Lender, Summarizer
-from .link import Link
+from .link import PLAIN, Link
 from .mirror import Splice, apply, freeze
 from .outage import Outage
 
-FORMATS = ("openai-chat", "anthropic", "openai-responses", "langchain", "pydantic-ai")
+FORMATS = (*PLAIN, "langchain", "pydantic-ai")
 UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
 
 
@@ -95,6 +95,17 @@ class Context:
         messages = _listed(history)
         with self._lock:
             return apply(messages, self.splices(messages, usage=usage, system=system, tools=tools))
+
+    def system_prompt(self, own: str | list[Any]) -> str | list[Any]:
+        """An Anthropic agent's system prompt, with the injection if the person has put it there.
+
+        Give the result to `before_step` and to the model.
+        """
+        if not (text := self._link.for_system):
+            return own
+        if isinstance(own, str):
+            return f"{own}\n\n{text}" if own else text
+        return [*own, {"type": "text", "text": text}]
 
     def on_overflow(self, history: Iterable[Any]) -> list[Any]:
         """The provider refused the last request as too long: this is a shorter one to retry with.

@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from .connection import Connection
+from .mirror import freeze
 
 PARALLEL_CALLS = 4
 
@@ -18,6 +19,8 @@ class SummaryJob:
     max_tokens: int
     timeout: float  # seconds; a later answer is not used
     model: str = ""  # the `summarization_model` setting
+    # The same job as the last request and one more message, which the model reads from its cache.
+    messages: list[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,13 @@ class Lender:
         self._summarizer, self._connection, self._path = summarizer, connection, path
         self._slots = threading.Semaphore(PARALLEL_CALLS)
 
-    def start(self, offer: dict[str, Any]) -> None:
-        job = SummaryJob(*(offer[field.name] for field in fields(SummaryJob)))
+    def start(self, offer: dict[str, Any], request: list[Any] | None) -> None:
+        asked = {
+            name: offer[name] for name in ("system", "prompt", "max_tokens", "timeout", "model")
+        }
+        if request and (behind := offer.get("behind")):
+            asked["messages"] = freeze([*request[: behind["length"]], behind["message"]])
+        job = SummaryJob(**asked)
         threading.Thread(target=self._run, args=(offer["id"], job), daemon=True).start()
 
     def _run(self, job_id: int, job: SummaryJob) -> None:

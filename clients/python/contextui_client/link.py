@@ -12,6 +12,8 @@ from .outage import logger
 from .placeholders import Placeholders, in_parts
 
 FACTS = ("about", "system", "tools")
+# In these formats the mirror holds what the provider is sent.
+PLAIN = ("openai-chat", "anthropic", "openai-responses")
 POLL_SECONDS = 0.05
 LONGEST_WAIT = 300
 UNREADABLE = (400, 413, 422)
@@ -29,6 +31,7 @@ class Link:
         self._placeholders = Placeholders()
         self._warned = False
         self.unconfirmed = False
+        self.for_system = ""  # the injection, where its place is a system prompt that travels apart
 
     def step(
         self, phase: str, messages: list[Any], facts: dict[str, Any], news: dict[str, Any]
@@ -85,15 +88,19 @@ class Link:
         self.mirror.accept(delta, kept, [Splice(a, b, restore(m)) for a, b, m in splices])
         self._revision, self.unconfirmed = revision, bool(answer.get("confirm"))
         self._told |= {name: freeze(fields[name]) for name in FACTS if name in fields}
+        self.for_system = str(answer.get("system", ""))
+        self._lend(answer, self.mirror.request if self._identity["format"] in PLAIN else None)
         return pending
+
+    def _lend(self, answer: Any, request: list[Any] | None) -> None:
+        if self._lender:
+            for offer in answer["jobs"]:
+                self._lender.start(offer, request)
 
     def _post(self, delta: Delta, fields: dict[str, Any]) -> Any:
         body = {**self._identity, "revision": self._revision, "base": delta.base, **fields}
         body["messages"] = [[p.start, p.stop] if type(p) is range else p for p in delta.pieces]
         answer = self._connection.call("POST", self._path, body)
-        if self._lender:
-            for offer in answer["jobs"]:
-                self._lender.start(offer)
         if isinstance(answer, dict) and answer.get("warning") and not self._warned:
             self._warned = True
             logger.warning("%s contextui leaves such messages as they are.", answer["warning"])
@@ -117,6 +124,7 @@ class Link:
         first, *rest = parts
         answer, sent = self._post(Delta(None, first), opening | {"phase": "sync"}), len(first)
         for part in rest:
+            self._lend(answer, None)
             more = closing if part is rest[-1] else {"phase": "sync"}
             more |= {"continues": True, "revision": answer["revision"]}
             answer, sent = (

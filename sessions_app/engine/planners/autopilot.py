@@ -38,6 +38,7 @@ class Clip(NamedTuple):
     to: int
     least_chars: int
     spared: Collection[int] = ()
+    takes_all: bool = False  # the person's answers and loaded skills too
 
 
 Move = HandOff | Clip
@@ -58,7 +59,7 @@ class Situation:
     mode: str
     hands_off: bool  # a full window is ours to relieve, and not the harness's
     tokens: int
-    fixed: int  # what every request carries beside its messages
+    fixed: int  # what every request carries beside its messages; under "sliding", quotes too
     scale: float
     limit: int | None
     window_size: int | None
@@ -111,31 +112,48 @@ class Situation:
             return Due("trim", max(triage - self.tokens, 0))
         return Due("slide" if self.mode == "sliding" else "handoff", max(mark - self.tokens, 0))
 
+    @property
+    def can_wait(self) -> bool:
+        """Whether a sliding cut may come a step late, so that the model is warned first."""
+        ceiling = min((self.trigger or 0) * 1.5, (self.limit or ENDLESS) * self.emergency_ratio)
+        return self.mode == "sliding" and self.tokens < ceiling
+
     def tolerance(self, spared_estimate: int) -> int:
         """Spared messages do not count towards the trigger, short of an overflow."""
         room = 0 if self.tokens >= self.usable else self.usable - (self.trigger or 0)
         return int(max(min(spared_estimate * self.scale, room), 0))
 
 
-def recovery(tokens: int) -> list[Move]:
+def recovery(tokens: int, *, protected: Collection[int]) -> list[Move]:
     """After an overflow. The provider knows better than our meter, and a model would fail too."""
-    goal = int(tokens * CLIP_TO)
-    return [HandOff(0, Terms(generated=False)), Clip(goal, goal * 2 // 3, CLIP_CHARS)]
+    goal, barely = int(tokens * CLIP_TO), tokens * 9 // 10
+    return [
+        HandOff(0, Terms(generated=False, spared=protected)),
+        Clip(goal, goal * 2 // 3, CLIP_CHARS, protected),
+        HandOff(barely, Terms(generated=False)),
+        Clip(barely, goal, CLIP_CHARS, takes_all=True),
+    ]
 
 
-def relief(now: Situation, *, spared: Collection[int], can_search: bool) -> list[Move]:
+def relief(
+    now: Situation, *, spared: Collection[int], protected: Collection[int], can_search: bool
+) -> list[Move]:
     """What to do about a full window, from the mildest move to the last resort."""
-    spared = () if now.tokens >= now.usable else spared
+    spared = protected if now.tokens >= now.usable else spared
     terms = replace(_terms(now, can_search=can_search), spared=spared)
     ceiling, limit = (now.trigger or 0) + now.tolerated, (now.limit or ENDLESS) + now.tolerated
+    bare, usable = replace(terms, keep=0, least_nodes=1), int(now.usable)
     return [
         HandOff(0, terms),
         # Without room to work in, the next step would set off another handoff.
         Clip(ceiling * 9 // 10, int(ceiling * CLIP_TO), CLIP_CHARS, spared),
         # Even the tail that we meant to keep is too much.
-        HandOff(limit, replace(terms, keep=0, least_nodes=1)),
+        HandOff(limit, bare),
         Clip(limit, limit * 9 // 10, CLIP_CHARS, spared),
         Clip(limit, limit * 9 // 10, LEAST_CLIP_CHARS, spared),
+        # Nothing else can make the request fit.
+        HandOff(usable, replace(bare, spared=(), least_gain=0)),
+        Clip(usable, limit * 9 // 10, LEAST_CLIP_CHARS, takes_all=True),
     ]
 
 

@@ -38,19 +38,15 @@ def use_of(made: Sequence[Part]) -> Use:
     return Use(named, set(filter(None, map(calls.source_read, made))))
 
 
-def instructs(tool: str) -> bool:
-    """A skill's result is instructions, and a question's is the person's words."""
-    key = calls.tool_key(tool)
-    return key.endswith("skill") or key.startswith(("ask", "requestuserinput"))
-
-
 def units(nodes: Sequence[Node], *, spared: Collection[int] = ()) -> list[Unit]:
     found, age = [], 0
     for span in pairing.rounds_back(nodes):
         own = nodes[span.start : span.stop]
         tools = [tool for node in own for tool in node.tools]
-        kept = any(node.kind is Kind.PERSON or node.item in spared for node in own)
-        foldable = bool(tools) and not kept and not any(map(instructs, tools))
+        kept = any(
+            node.kind is Kind.PERSON or node.instructs or node.item in spared for node in own
+        )
+        foldable = bool(tools) and not kept and not any(map(calls.instructs, tools))
         found.append(Unit(span, total_tokens(own), age, foldable))
         age += own[0].kind is Kind.ASSISTANT
     return found[::-1]

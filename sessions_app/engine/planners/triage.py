@@ -14,8 +14,7 @@ from ..nodes import Entry, Node
 from ..parts import Kind, Part
 from ..rounds import NO_RESULT, Exchange, Round
 from ..secrets import redact
-from ..text import gist
-from .windowing import clip_middle
+from ..text import clip_middle, gist, plain
 
 
 class Screener(StrEnum):
@@ -132,7 +131,7 @@ def exemption(*, tools: Collection[str], paths: Sequence[str]) -> Callable[[Part
 
     def is_exempt(call: Part) -> bool:
         if call.name not in verdicts:
-            verdicts[call.name] = calls.tool_key(call.name) in keys
+            verdicts[call.name] = calls.tool_key(call.name) in keys or calls.instructs(call.name)
         if verdicts[call.name] or not patterns:
             return verdicts[call.name]
         given = calls.arguments(call)
@@ -178,12 +177,12 @@ def _is_old_failure(exchange: Exchange, age: int, rules: Rules) -> bool:
 
 def _error(exchange: Exchange, rules: Rules) -> str:
     text, half = exchange.result.text, rules.error_chars // 2
-    return clip_middle(redact(text), head=half, tail=half, item=exchange.item)
+    return clip_middle(redact(plain(text)), head=half, tail=half, item=exchange.item)
 
 
 def _fold_failed(step: Round, rules: Rules) -> Finding | None:
     nodes = [entry.node for entry in step.entries]
-    if any(node.kind is Kind.PERSON for node in nodes):
+    if any(node.kind is Kind.PERSON or node.instructs for node in nodes):
         return None
     lines = [f"Assistant: {gist(step.words, 200)}"] if step.words else []
     for exchange in step.exchanges:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from .. import pairing, tokens
 from ..nodes import Entry, Node, total_tokens
 from ..parts import Kind, Part
+from ..text import clip_middle
 
 Texts = dict[str, str]  # by call id, the shorter text of each result
 
@@ -25,35 +26,16 @@ def cut(view: Sequence[Node], *, keep: int, least_nodes: int = 1) -> int:
     return start if turn_start is None else turn_start
 
 
-def clip_middle(text: str, *, head: int, tail: int, item: int) -> str:
-    """Both ends of an output. The marker names the item that holds all of it."""
-    omitted = len(text) - head - tail
-    if omitted <= 0:
-        return text
-    marker = f"[… {omitted:,} characters left out; the whole output is message #{item} …]"
-    return f"{text[:head]}\n{marker}\n{text[len(text) - tail :]}"
-
-
 def clips(entries: Sequence[Entry], *, excess: int, least_chars: int) -> dict[Node, Texts]:
     """Cut the largest results down to one size, just far enough to shed `excess` tokens."""
     results = [(entry.node, part) for entry in entries for part in entry.content.of("result")]
     results = [(node, part) for node, part in results if len(part.text) > least_chars]
-    level = _level([tokens.of_text(part.text) for _, part in results], excess)
+    level = tokens.level([tokens.of_text(part.text) for _, part in results], excess)
     planned: dict[Node, Texts] = {}
     for node, part in results:
         if text := _clipped(part, level, least_chars, item=node.first_item):
             planned.setdefault(node, {})[part.call_id] = text
     return planned
-
-
-def _level(sizes: list[int], excess: int) -> int:
-    taken = 0
-    ordered = sorted(sizes, reverse=True)
-    for count, (size, below) in enumerate(zip(ordered, [*ordered[1:], 0], strict=False), 1):
-        taken += size
-        if taken - count * below >= excess:
-            return (taken - excess) // count
-    return 0
 
 
 def _clipped(result: Part, level: int, least_chars: int, *, item: int) -> str | None:

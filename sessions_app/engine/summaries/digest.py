@@ -4,18 +4,22 @@ paths and commands, the code that it wrote, and the names that turned up."""
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import filterfalse, islice
 
 from .. import calls
 from ..parts import Part
 from ..rounds import Exchange, Round
 from ..secrets import redact
-from ..text import gist, quotable
+from ..text import gist, plain, quotable
 from . import agenda
 
 WORD = re.compile(r"\w[\w-]{4,79}", re.ASCII)
 # An ordinary word is not worth listing: the model can spell it.
 IDENTIFIER = re.compile(r"[a-z][A-Z]|[\d_]|\w-\w")
+# Times, dates, counters, UUIDs and long hashes: a list of them tells the model nothing.
+NOISE = re.compile(
+    r"^[\d_-]+(?:[TZ][\dZ-]*|[mnu]?s)?$|\d{4}-\d\d-\d\d|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{20}"
+)
 PATH_LINE = re.compile(r"^(?:[A-Z]:)?[/\\][^\s:]{8,200}\.\w{1,5}$", re.MULTILINE)
 MOST_PATHS = 40
 PARAGRAPH = re.compile(r"\n\s*\n")
@@ -72,7 +76,8 @@ class Shown:
         return list(map(redact, new))
 
     def new_names(self, text: str) -> list[str]:
-        found = list(islice(names(redact(text), but=self.names), MOST_NAMES))
+        every = names(redact(plain(text)), but=self.names)
+        found = list(islice(filterfalse(NOISE.search, every), MOST_NAMES))
         self.names.update(found)
         return found
 
@@ -118,7 +123,7 @@ def _code(call: Part, shown: Shown) -> list[str]:
 def _lines(run: Sequence[Round], code: dict[int, list[str]], shown: Shown) -> Iterator[str]:
     subjects: dict[str, Subject] = {}
     for step in run:
-        for exchange in step.exchanges:
+        for exchange in filterfalse(_is_agenda, step.exchanges):
             title, outcome = quotable(calls.subject(exchange.call)), _outcome(exchange)
             shown.add(f"{title}\n{outcome}")
             subject = subjects.setdefault(title or exchange.call.name, Subject())
@@ -137,8 +142,14 @@ def _lines(run: Sequence[Round], code: dict[int, list[str]], shown: Shown) -> It
     yield from (f"Assistant: {gist(step.words, 160)}" for step in run[-REMARKS:] if step.words)
 
 
+def _is_agenda(exchange: Exchange) -> bool:
+    """A numbered task's result is all that tells the model its number."""
+    return calls.tool_key(exchange.call.name) in agenda.LIST_TOOLS | {"taskupdate"}
+
+
 def _outcome(exchange: Exchange) -> str:
-    return f"{gist(exchange.call.name, 80)} → {calls.outcome(exchange.result)} (#{exchange.item})"
+    told = [gist(exchange.call.name, 80), calls.outcome(exchange.call, exchange.result)]
+    return f"{' → '.join(filter(None, told))} (#{exchange.item})"
 
 
 def _all_text(step: Round, exchange: Exchange) -> str:

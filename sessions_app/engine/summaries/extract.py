@@ -1,165 +1,187 @@
-"""Summaries that need no model: of a range for a fold, and of a turn for its record."""
+"""Summaries that need no model: of a span of the branch, and of a turn for its record.
+
+They are written from the log, never from an earlier extract, so nothing fades with each handoff.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from .. import calls, marks, rounds, tokens
+from .. import calls, tokens
 from ..marks import Speaker
-from ..nodes import Entry
+from ..nodes import Entry, Node, Reader
 from ..parts import Kind
-from ..rounds import NO_RESULT, Exchange
-from ..secrets import redact
-from ..text import clip, gist
+from ..text import clip, gist, gist_of_ends, quotable
+from . import deeds, sections
+from .deeds import Deed
+from .quotes import Quote
+
+# How far back calls are read: all in this many messages, and beyond those this many edits.
+RECENT_MESSAGES, OLDER_EDITS, LOOKBACK = 300, 100, 5000
+NEWEST_STEPS = 12
+# The characters kept of the newest conclusions; each older one gets the last figure.
+CONCLUSION_CHARS, MOST_CONCLUSIONS = (2400, 1200, 800, 800, 500, 500, 300), 60
+REMARK_CHARS = 320
+# What a summary said was to come is out of date by the time that it is summarised in turn.
+FORWARD_LOOKING = ("Pending Jobs", "Current Work", "Next Step", "Primary Request")
+NOTHING = "(tool output and harness text, left out)"
 
 
-class Detail(NamedTuple):
-    """How much of each thing an extract keeps, in characters or lines."""
-
-    conclusion: int
-    remark: int
-    calls: int  # per turn; older calls are only counted
-    quoted: int | None = None  # the person's words and earlier summaries; None keeps them whole
-
-
-DETAILS = (
-    Detail(conclusion=2000, remark=200, calls=200),
-    Detail(conclusion=800, remark=0, calls=60),
-    Detail(conclusion=400, remark=0, calls=15),
-    Detail(conclusion=200, remark=0, calls=3),
-    Detail(conclusion=120, remark=0, calls=0),
-)
-LAST_RESORT = Detail(conclusion=120, remark=0, calls=0, quoted=1000)
-
-
-# These two cache their lines, since each level of detail that is tried asks for them again.
-@dataclass
-class Speech:
-    entry: Entry
-
-    @cached_property
-    def masked(self) -> str:
-        return redact(self.entry.content.words)
-
-    @cached_property
-    def line(self) -> str:
-        content = self.entry.content
-        text = content.text if self.entry.node.kind is Kind.CONTEXT else content.words
-        return gist(text, DETAILS[0].conclusion)
+class Told(NamedTuple):
+    place: int
+    text: str
 
 
 @dataclass
-class Deed:
-    exchange: Exchange
+class Room:
+    """What a text may still take."""
+
+    tokens: int
+    chars: int = 10**9
+
+    def take(self, text: str) -> bool:
+        size = tokens.of_text(text) + 1
+        if fits := size <= self.tokens and len(text) < self.chars:
+            self.tokens, self.chars = self.tokens - size, self.chars - len(text) - 1
+        return fits
+
+    def part(self, share: float) -> "Room":
+        return Room(int(self.tokens * share), int(self.chars * share))
+
+
+@dataclass
+class Past:
+    """What a summary of this span is written from."""
+
+    branch: Sequence[Node]
+    span: range
+    read: Reader
+    quotes: Sequence[Quote] = ()
+    summaries: Sequence[Told] = ()  # those that a model or the harness wrote of parts of it
+    replaced: Sequence[range] = ()  # by the person's own summaries
+    since: int = 0  # the place from which single calls and remarks are worth telling
+    untold: Sequence[str] = ()  # lines that stand elsewhere in the text
+
+    @property
+    def quoted(self) -> str:
+        return _joined(Told(quote.place, quote.line) for quote in self.quotes)
+
+    def shows(self, place: int) -> bool:
+        return not any(place in span for span in self.replaced)
 
     @cached_property
-    def line(self) -> str:
-        call, result = self.exchange.call, self.exchange.result
-        head = f"- {gist(call.name, 80)} {calls.target(call)}".rstrip()
-        outcome = "no result" if result is NO_RESULT else calls.outcome(result)
-        return f"{head} → {outcome} (#{self.exchange.holder.item})"
+    def work(self) -> list[tuple[int, Entry]]:
+        """The newest messages and some older edits, with what came just after the span."""
+        start = max(self.span.stop - RECENT_MESSAGES, 0)
+        older = range(start - 1, max(start - LOOKBACK, 0), -1)
+        editing = (at for at in older if any(map(calls.writes, self.branch[at].tools)))
+        places = set(range(start, min(self.span.stop + RECENT_MESSAGES, len(self.branch))))
+        for at in islice(editing, OLDER_EDITS):
+            places.update(range(at, at + 1 + len(self.branch[at].calls)))
+        read = [at for at in sorted(places) if self.branch[at].kind is not Kind.CONTEXT]
+        return list(zip(read, self.read([self.branch[at] for at in read]), strict=True))
 
     @cached_property
-    def failed(self) -> bool:
-        return bool(calls.failure(self.exchange.result))
+    def deeds(self) -> list[Deed]:
+        return deeds.of([entry for _, entry in self.work], [at for at, _ in self.work])
+
+    def is_recent(self, place: int) -> bool:
+        start = max(self.since, self.span.start, self.span.stop - RECENT_MESSAGES)
+        return start <= place < self.span.stop and self.shows(place)
+
+    def concludes(self, place: int) -> bool:
+        """Whether the agent stopped after this message."""
+        node, following = self.branch[place], self.branch[place + 1 : place + 2]
+        goes_on = following and (following[0].kind is Kind.ASSISTANT or following[0].results)
+        return node.kind is Kind.ASSISTANT and not (node.calls or goes_on)
 
 
-@dataclass(slots=True)
-class Episode:
-    events: list[Speech | Deed] = field(default_factory=list)
-    deeds: list[Deed] = field(default_factory=list)
-    conclusion: Entry | None = None
+def of_span(past: Past, room: Room) -> str:
+    """Its quotes and, in time order between them, as much as fits of what happened."""
+    told: list[Told] = []
+
+    def tell(lines: Iterable[Told], share: float = 1) -> None:
+        part = room.part(share)
+        for line in (line for line in lines if line not in told):
+            if not (part.take(line.text) and room.take(line.text)):
+                return
+            told.append(line)
+
+    conclusions = list(_conclusions(past, longest=room.tokens))
+    steps, root = _steps(past), ""
+    if steps and (root := deeds.root([d for d in past.deeds if past.is_recent(d.place)])):
+        steps = [(Told(at, text.replace(root, "")), weighty) for (at, text), weighty in steps]
+        tell([Told(-1, f"Relative paths are in {root}")])
+    tell(conclusions[:1])
+    tell(_summaries(past, room.part(0.4)))
+    tell((line for line, _ in steps[:NEWEST_STEPS]), 0.5)
+    tell(conclusions[:6], 0.6)
+    tell((line for line, weighty in steps if weighty), 0.7)
+    tell(conclusions)
+    tell(line for line, _ in steps)
+    order = {line: -rank for rank, (line, _) in enumerate(steps)}
+    told.sort(key=lambda line: order.get(line, -len(steps)))
+    return _joined([*(Told(quote.place, quote.line) for quote in past.quotes), *told]) or NOTHING
 
 
-def of_range(entries: Sequence[Entry], *, most_tokens: int | None = None) -> str:
-    """The fullest extract that stays well below the size of what it replaces."""
-    size = sum(entry.node.tokens for entry in entries)
-    budget = min(size // 4, most_tokens or 2000 + size // 20)
-    turns = _turns(entries)
-    quoted = sum(e.node.tokens for e in entries if e.node.kind in (Kind.PERSON, Kind.SUMMARY))
-    for detail in DETAILS:
-        text = _write(turns, detail)
-        if tokens.of_text(text) <= budget + quoted // 2:
-            return text
-    return text if tokens.of_text(text) < size * 0.9 else _write(turns, LAST_RESORT)
+def _joined(lines: Iterable[Told]) -> str:
+    """A blank line ends whatever runs over several lines."""
+    texts = (text for _, text in sorted(lines, key=lambda line: line.place))
+    return "\n".join(f"{sections.close_fence(t)}\n" if "\n" in t else t for t in texts).rstrip("\n")
+
+
+def _conclusions(past: Past, *, longest: int) -> Iterator[Told]:
+    """What the agent said as it stopped, newest first."""
+    every = (at for at in reversed(past.span) if past.concludes(at) and past.shows(at))
+    places = list(islice(every, MOST_CONCLUSIONS))
+    entries = past.read([past.branch[at] for at in places])
+    for rank, (at, entry) in enumerate(zip(places, entries, strict=True)):
+        length = min(CONCLUSION_CHARS[min(rank, len(CONCLUSION_CHARS) - 1)], max(longest, 120))
+        if words := gist_of_ends(entry.content.words, length):
+            yield Told(at, f"{Speaker.ASSISTANT.at(entry.node.id)}: {words}")
+
+
+def _steps(past: Past) -> list[tuple[Told, bool]]:
+    """Recent calls and remarks, newest first, and whether each decides or changes something."""
+    if not past.is_recent(past.span.stop - 1):
+        return []
+    remarks = [
+        (Told(at, f"{Speaker.ASSISTANT.at(e.node.id)}: {gist_of_ends(words, REMARK_CHARS)}"), True)
+        for at, e in past.work
+        if e.node.kind is Kind.ASSISTANT and past.is_recent(at) and not past.concludes(at)
+        if (words := e.content.words)
+    ]
+    recent = [(deed, deed.line) for deed in past.deeds if past.is_recent(deed.place)]
+    done = [(Told(d.place, line), bool(d.files)) for d, line in recent if line not in past.untold]
+    return sorted(remarks + done, key=lambda step: step[0].place)[::-1]
+
+
+def _summaries(past: Past, room: Room) -> Iterator[Told]:
+    newest = past.summaries[::-1][:3]
+    for at, text in newest:
+        split = sections.split(quotable(text), untitled="")
+        kept = [s for s in split if not s.title.startswith(FORWARD_LOOKING)]
+        whole = "\n".join(f"{s.title}:\n{s.text}" if s.title else s.text for s in kept)
+        length = len(whole) * room.tokens // max(tokens.of_text(whole), 1)
+        shown = sections.shorten(whole, max(min(length, room.chars) // len(newest) - 60, 0))
+        yield Told(at, f"An earlier summary, as things stood then:\n{shown}")
 
 
 def of_turn(entries: Sequence[Entry], *, summary: int, description: int) -> tuple[str, str]:
     """What was asked, and what came of it, within these lengths."""
-    turn = _turns(entries)[-1]
     asked = gist(entries[0].content.words, summary) or "(a request without text)"
     last = next(e for e in reversed(entries) if e.node.kind not in (Kind.CONTEXT, Kind.SYSTEM))
-    if turn.conclusion is last and not last.node.calls:
+    if last.node.kind is Kind.ASSISTANT and last.content.words and not last.node.calls:
         return asked, gist(last.content.words, description)
-    stopped = f"after {_tally(turn.deeds)}" if turn.deeds else "before a reply"
+    tools = [tool for entry in entries for tool in entry.node.tools]
+    stopped = f"after {_tally(tools)}" if tools else "before a reply"
     return asked, clip(f"Interrupted {stopped}.", description)
 
 
-def _turns(entries: Sequence[Entry]) -> list[Episode]:
-    turns = [Episode()]
-    deeds = map(Deed, rounds.paired(entries))
-    for entry in entries:
-        if entry.node.kind is Kind.PERSON:
-            turns.append(Episode())
-        turn = turns[-1]
-        if entry.node.kind in (Kind.PERSON, Kind.CONTEXT) or entry.content.words:
-            turn.events.append(Speech(entry))
-        if entry.node.kind is Kind.ASSISTANT and entry.content.words:
-            turn.conclusion = entry
-        for deed in islice(deeds, len(entry.content.of("call"))):
-            turn.events.append(deed)
-            turn.deeds.append(deed)
-    return turns
-
-
-def _write(turns: Sequence[Episode], detail: Detail) -> str:
-    lines = [line for turn in turns for line in _turn_lines(turn, detail)]
-    return "\n".join(lines) or "(tool output and harness text, left out)"
-
-
-def _turn_lines(turn: Episode, detail: Detail) -> Iterator[str]:
-    counted = turn.deeds[: max(len(turn.deeds) - detail.calls, 0)]
-    unlisted = set(map(id, counted))
-    for event in turn.events:
-        if isinstance(event, Speech):
-            yield from _said(event, detail, concludes=event.entry is turn.conclusion)
-        elif id(event) not in unlisted:
-            yield event.line
-        elif event is counted[0]:
-            yield from _counted_lines(counted)
-
-
-def _said(speech: Speech, detail: Detail, *, concludes: bool) -> Iterator[str]:
-    node = speech.entry.node
-    match node.kind:
-        case Kind.PERSON:
-            images = " (with an image)" if speech.entry.content.of("image") else ""
-            yield f"{Speaker.USER.at(node.item)}{images}: {_quote(speech.masked, detail)}"
-        case Kind.CONTEXT if detail.calls:
-            length = min(detail.conclusion, 400)
-            yield f"{Speaker.HARNESS.at(node.item)}: {clip(speech.line, length)}"
-        case Kind.SUMMARY:
-            yield _quote(marks.without_heading(speech.masked), detail)
-        case Kind.ASSISTANT if length := detail.conclusion if concludes else detail.remark:
-            yield f"{Speaker.ASSISTANT.at(node.item)}: {clip(speech.line, length)}"
-
-
-def _quote(text: str, detail: Detail) -> str:
-    return clip(text, detail.quoted) if detail.quoted else text
-
-
-def _counted_lines(deeds: Sequence[Deed]) -> Iterator[str]:
-    yield f"- {_tally(deeds)} (#{deeds[0].exchange.caller.item}-#{deeds[-1].exchange.holder.item})"
-    failures = [deed for deed in deeds if deed.failed]
-    yield from (deed.line for deed in failures[-2:])
-
-
-def _tally(deeds: Sequence[Deed]) -> str:
-    names = Counter(deed.exchange.call.name for deed in deeds).most_common(6)
-    listed = ", ".join(
-        gist(name, 80) + (f" x{count}" if count > 1 else "") for name, count in names
-    )
-    return f"{len(deeds)} tool call{'s' if len(deeds) > 1 else ''}: {listed}"
+def _tally(tools: Sequence[str]) -> str:
+    names = Counter(tools).most_common(6)
+    listed = ", ".join(gist(name, 80) + (f" x{n}" if n > 1 else "") for name, n in names)
+    return f"{len(tools)} tool call{'s' if len(tools) > 1 else ''}: {listed}"

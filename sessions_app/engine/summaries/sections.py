@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..text import start_of
+
 TRUNCATED = "… [truncated]"
 FENCE = re.compile(r" {0,3}(`{3,}|~{3,})(.*)")
 
@@ -89,7 +91,9 @@ def shorten(text: str, length: int, *, keeps_end: bool = False) -> str:
         return text
     room = length - len(TRUNCATED) - 1
     while room > 0:
-        result = _end(text, room) if keeps_end else f"{close_fence(text[:room])}\n{TRUNCATED}"
+        result = (
+            _end(text, room) if keeps_end else f"{close_fence(start_of(text, room))}\n{TRUNCATED}"
+        )
         if len(result) <= length:
             return result
         room -= len(result) - length

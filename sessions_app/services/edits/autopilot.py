@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from sessions_app.engine import calls
 from sessions_app.engine.nodes import Node, total_tokens
 from sessions_app.engine.planners import windowing
 from sessions_app.engine.planners.autopilot import Clip, Move, Situation, Terms, recovery, relief
 from sessions_app.models import Edit, Window
 
 from .. import log
-from ..memory import toolsets
+from ..memory import notices, toolsets
 from ..state import State
-from . import drafts, handoffs, lifecycle, protection, saver, summaries, triage, windows
+from . import drafts, handoffs, lifecycle, protection, reasons, saver, summaries, triage, windows
 
 # Called with the nodes that a planner is about to read, which may take long.
 Pause = Callable[[Sequence[Node]], None]
@@ -26,7 +27,8 @@ def situation(state: State) -> Situation:
         mode=settings.autopilot,
         hands_off=settings.hands_off(session.model) and not session.imported,
         tokens=meter.correct(state.view.tokens),
-        fixed=meter.correct(total_tokens(state.preamble)),
+        fixed=meter.correct(total_tokens(state.preamble))
+        + (state.autopilot.quoted if slides else 0),
         scale=meter.scale,
         limit=settings.limit(session),
         window_size=settings.window_size(session),
@@ -44,7 +46,8 @@ def situation(state: State) -> Situation:
 def submissions(state: State, *, overflowed: bool, pause: Pause) -> Iterator[None]:
     """Queue what is due. Yields after each group, which the caller lands before it goes on."""
     if overflowed and _may_retry(state):
-        yield from _make(state, recovery(state.tokens), Window.Trigger.OVERFLOW, pause)
+        moves = recovery(state.tokens, protected=protection.protected(state.session))
+        yield from _make(state, moves, Window.Trigger.OVERFLOW, pause)
     if state.checks.windows:
         yield from _requested(state, pause)
         state.checks.windows = False
@@ -70,8 +73,7 @@ def _may_retry(state: State) -> bool:
 def _requested(state: State, pause: Pause) -> Iterator[None]:
     for window in windows.requested(state.session):
         pause(state.view.nodes)
-        has_room = state.tokens < situation(state).usable
-        spared = protection.protected(state.session) if has_room else set()
+        spared = protection.protected(state.session)
         terms = Terms(generated=state.settings.handoff_summary == "generated", spared=spared)
         if handoffs.queue(state, window, terms):
             yield
@@ -83,8 +85,9 @@ def _relieve(state: State, pause: Pause) -> Iterator[None]:
     spared, now = protection.spared(state.session), situation(state)
     weight = total_tokens(node for node in state.view.nodes if node.item in spared)
     now.tolerated = state.autopilot.tolerated = now.tolerance(weight)
-    if now.is_full:
-        moves = relief(now, spared=spared, can_search=bool(toolsets.retrieval_hint(state)))
+    if now.is_full and not (now.can_wait and notices.owes_warning(state)):
+        protected, can_search = protection.protected(state.session), toolsets.retrieval_hint(state)
+        moves = relief(now, spared=spared, protected=protected, can_search=bool(can_search))
         trigger = Window.Trigger.SLIDING if now.mode == "sliding" else Window.Trigger.LIMIT
         yield from _make(state, moves, trigger, pause)
 
@@ -101,11 +104,22 @@ def _make(state: State, moves: Sequence[Move], trigger: str, pause: Pause) -> It
 
 
 def _clip(state: State, clip: Clip) -> Iterator[None]:
-    large = [n for n in state.view.nodes if n.results and n.tokens > clip.least_chars // 4]
-    entries = log.entries(state.session, [node for node in large if node.item not in clip.spared])
+    nodes = state.view.nodes
+    asking = {call for n in nodes if any(map(calls.instructs, n.tools)) for call in n.calls}
+    large = [n for n in nodes if n.results and n.tokens > clip.least_chars // 4]
+    free = [
+        n
+        for n in large
+        if n.item not in clip.spared and (clip.takes_all or asking.isdisjoint(n.results))
+    ]
     excess = int((state.tokens - clip.to) / state.meter.scale)
+    entries = log.entries(state.session, free)
     planned = windowing.clips(entries, excess=excess, least_chars=clip.least_chars)
     if trims := drafts.trims(state, planned):
+        for trim in trims if clip.takes_all else ():
+            answers = [node.item for node in trim.nodes if asking.intersection(node.results)]
+            gave_way = protection.remarks(state.session, trim.nodes, ())
+            trim.remarks = gave_way + reasons.naming(reasons.WORDS_CUT, answers)
         actor = state.settings.autopilot
         lifecycle.submit(state.session, trims, actor=actor, source=Edit.Source.CLIP, in_step=True)
         yield

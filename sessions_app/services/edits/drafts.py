@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sessions_app.engine import marks, tokens
-from sessions_app.engine.nodes import Entry, Node, items_of, total_tokens
-from sessions_app.engine.parts import Kind
-from sessions_app.formats import FORMATS, Json
+from sessions_app.engine.nodes import Node, items_of, total_tokens
+from sessions_app.engine.parts import Content, Kind
+from sessions_app.formats import Json, voices
 from sessions_app.models import Job, Writer
 
 from .. import log
 from ..state import State
-
-COVERED_ELSEWHERE = "(Covered by the neighbouring summary.)"
 
 
 @dataclass(frozen=True)
@@ -28,18 +27,23 @@ class Draft:
     """One edit of a group: a fold, or with a `message`, a trim."""
 
     span: range
-    items: Sequence[int]
-    entries: list[Entry]
+    nodes: list[Node]
     summary: str = ""
     message: Json | None = None
     message_tokens: int = 0
     source: str = ""  # where the edits of one group differ in it
     writer: str = Writer.EXTRACT
     jobs: Sequence[Job] = ()  # the model calls that may improve its summary
+    quoted: str = ""  # what stays of the summary if one of them does
+    remarks: Sequence[str] = ()  # for the audit
 
-    @property
+    @cached_property
+    def items(self) -> Sequence[int]:
+        return items_of(self.nodes)
+
+    @cached_property
     def weight(self) -> int:
-        return total_tokens(entry.node for entry in self.entries)
+        return total_tokens(self.nodes)
 
     @property
     def size(self) -> int:
@@ -53,27 +57,32 @@ class Draft:
 def fold(state: State, span: range) -> Draft:
     # The injection is not folded away: it stays, behind the summary.
     nodes = [n for n in state.view.nodes[span.start : span.stop] if n.kind is not Kind.INJECTION]
-    return of_entries(span, log.entries(state.session, nodes))
-
-
-def of_entries(span: range, entries: list[Entry]) -> Draft:
-    return Draft(span, items_of(entry.node for entry in entries), entries)
+    return Draft(span, nodes)
 
 
 def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Draft]:
     """Draft trims. For each node, `planned` has its results' new texts; none drops reasoning."""
-    form = FORMATS[state.session.format]
+    form = state.format
     positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
     drafts = []
     for node, body in zip(planned, log.bodies(state.session, list(planned)), strict=True):
-        texts = planned[node]
+        texts = _with_riders(planned[node], form.read(body))
         message = form.shorten(body, texts) if texts else form.without_reasoning(body) or body
         span, shorter = range(positions[node], positions[node] + 1), form.read(message)
-        draft = Draft(span, node.items, [Entry(node, form.read(body))])
+        draft = Draft(span, [node])
         draft.summary, draft.message = shorter.text, message
         draft.message_tokens = tokens.of_message(shorter.parts)
         drafts.append(draft)
     return [draft for draft in drafts if draft.saves]
+
+
+def _with_riders(texts: Mapping[str, str], content: Content) -> dict[str, str]:
+    """The person's words and instructions that rode inside a result stay in its shorter form."""
+    kept = dict(texts)
+    for part in content.of("text", "context"):
+        if part.call_id in kept and (part.type == "text" or part.topic):
+            kept[part.call_id] += f"\n\n{part.text if part.topic else voices.mid_turn(part.text)}"
+    return kept
 
 
 def effect(state: State, drafts: Sequence[Draft]) -> Effect:

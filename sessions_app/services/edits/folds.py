@@ -1,23 +1,27 @@
 """The folds that a person asks for: of a chosen range, or of the oldest useful one."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import pairing
 from sessions_app.engine.planners import folding
-from sessions_app.engine.summaries import extract
+from sessions_app.engine.summaries import extract, quotes
+from sessions_app.engine.summaries.agenda import Agenda
+from sessions_app.engine.summaries.extract import Past, Room
 from sessions_app.engine.text import storable
 from sessions_app.models import Edit, Session, Writer
 
-from .. import states
-from ..errors import (
-    InvalidFieldsError,
-    RefusedError,
-)
+from .. import log, states
+from ..errors import InvalidFieldsError, RefusedError
 from ..state import State
-from . import drafts, lifecycle, summaries
+from . import drafts, lifecycle, pasts, protection, summaries
 from .drafts import Draft, Effect
+
+# In the text that is proposed for a group, this line stands where a message stays.
+PARTING = "* * *"
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,19 @@ class FoldPreview(Effect):
     messages: int  # how many are folded
     kept: list[int]  # positions inside the range that stay
     summary: str
+    remark: str  # what the audit will say of it
     writer: str  # who will have written the summary when it lands
 
 
-def preview(session: Session, *, first: int, last: int, summary: str = "") -> FoldPreview:
+def preview(
+    session: Session, *, first: int, last: int, summary: str = "", source: str = Edit.Source.RANGE
+) -> FoldPreview:
     state = states.snapshot(session)
     wanted = _locate(state, first, last)
     span = pairing.snap(state.view.nodes, wanted)
-    planned = _plan(state, span, summary)
+    planned = _plan(state, span, summary, source)
     nodes = state.view.nodes
-    folded = {entry.node for draft in planned for entry in draft.entries}
+    folded = {node for draft in planned for node in draft.nodes}
     return FoldPreview(
         first=nodes[span[0]].item,
         last=nodes[span[-1]].item,
@@ -50,7 +57,8 @@ def preview(session: Session, *, first: int, last: int, summary: str = "") -> Fo
         snapped=span != wanted,
         messages=len(folded),
         kept=[position + 1 for position in span if nodes[position] not in folded],
-        summary=summary.strip() or "\n".join(draft.summary for draft in planned),
+        summary=summary.strip() or f"\n{PARTING}\n".join(draft.summary for draft in planned),
+        remark="\n".join(remark for draft in planned for remark in draft.remarks),
         writer=Writer.PERSON if summary.strip() else summaries.writer(state),
         **vars(drafts.effect(state, planned)),
     )
@@ -68,12 +76,9 @@ def queue(
     """Queue the range for the next step: one fold, or a group around what must stay."""
     state = states.snapshot(session)
     span = pairing.snap(state.view.nodes, _locate(state, first, last))
-    planned = _plan(state, span, summary)
+    planned = _plan(state, span, summary, source)
     for draft in planned:
-        if summary.strip():
-            draft.writer = Writer.PERSON
-        else:
-            draft.jobs = summaries.fold_jobs(state, draft.entries)
+        draft.jobs = [] if summary.strip() else summaries.fold_jobs(state, draft.nodes)
     return list(lifecycle.submit(session, planned, actor=actor, source=source))
 
 
@@ -106,23 +111,60 @@ def _locate(state: State, first: int, last: int) -> range:
     return range(positions[first], positions[last] + 1)
 
 
-def _plan(state: State, span: range, summary: str) -> list[Draft]:
-    planned = [
-        drafts.fold(state, part) for part in folding.around_protected(state.view.nodes, span)
-    ]
-    if not planned:
+def _plan(state: State, span: range, summary: str, source: str) -> list[Draft]:
+    # Compact chooses its range by itself, so protection binds it.
+    spared = protection.protected(state.session) if source == Edit.Source.COMPACT else ()
+    spans = folding.around_protected(state.view.nodes, span, spared=spared)
+    if not (planned := [drafts.fold(state, part) for part in spans]):
         raise RefusedError(
             _("The system prompt, the injection and your newest request are never folded.")
         )
     lifecycle.refuse_overlap(state.session, planned)
-    largest = max(planned, key=lambda draft: draft.weight)
-    written = storable(summary).strip()
-    for draft in planned:
-        chosen = written if draft is largest else drafts.COVERED_ELSEWHERE
-        draft.summary = chosen if written else extract.of_range(draft.entries)
+    _write_extracts(state, planned)
     saving = [draft for draft in planned if draft.saves]
-    if not saving or (written and largest not in saving):
-        why = _("These messages hold {weight:,} tokens and the summary {size:,}: nothing is saved.")
-        why = why.format(weight=largest.weight, size=largest.size)
-        raise InvalidFieldsError({"summary": why}) if written else RefusedError(why)
+    if written := storable(summary).replace("\r\n", "\n").strip():
+        _place(written, planned, proposed=saving)
+        saving = [draft for draft in planned if draft.saves]
+    elif not saving:
+        raise RefusedError(_saves_nothing(max(planned, key=lambda draft: draft.weight)))
     return saving
+
+
+def _write_extracts(state: State, planned: Sequence[Draft]) -> None:
+    first, last = pasts.span_of(state, planned[0]), pasts.span_of(state, planned[-1])
+    agenda = Agenda(seen=first.start).follow(
+        state.branch[: last.stop], partial(log.entries, state.session)
+    )
+    gathered = pasts.gather(
+        state, planned, agenda.quotes, limit=state.settings.limit(state.session)
+    )
+    for draft, past in zip(planned, gathered, strict=True):
+        draft.summary = _extract(draft, past)
+        if not draft.saves:
+            pasts.take(draft, past, quotes.without_pastes(past.quotes))
+            draft.summary = _extract(draft, past)
+
+
+def _extract(draft: Draft, past: Past) -> str:
+    """It aims at a quarter of what it replaces, and at a twentieth of a very long range."""
+    rest = draft.weight - quotes.size(past.quotes)
+    return extract.of_span(past, Room(min(rest // 4, 2000 + rest // 20)))
+
+
+def _place(written: str, planned: Sequence[Draft], *, proposed: Sequence[Draft]) -> None:
+    """Give the person's text to the folds of a group. One text for all goes to the last fold that
+    has room for it, since it may tell of anything up to there."""
+    if len(texts := written.split(PARTING)) == len(proposed) > 1:
+        chosen = list(zip(proposed, map(str.strip, texts), strict=True))
+    else:
+        roomy = [draft for draft in planned if replace(draft, summary=written).saves]
+        chosen = [(roomy[-1] if roomy else max(planned, key=lambda d: d.weight), written)]
+    for draft, text in chosen:
+        draft.summary, draft.writer, draft.remarks = text, Writer.PERSON, ()
+        if not draft.saves:
+            raise InvalidFieldsError({"summary": _saves_nothing(draft)})
+
+
+def _saves_nothing(draft: Draft) -> str:
+    why = _("These messages hold {weight:,} tokens and the summary {size:,}: nothing is saved.")
+    return why.format(weight=draft.weight, size=draft.size)

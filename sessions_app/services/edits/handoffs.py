@@ -1,69 +1,146 @@
-"""Planning and writing a handoff. Every trigger comes this way."""
+"""Planning and writing a handoff. Every trigger comes this way.
 
-from dataclasses import dataclass, replace
+A handoff is a group of folds around what must stay. Each tells its own part, so the request reads
+in time order, and one of them, the carrier, also has the state of the task.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import marks, tokens
-from sessions_app.engine.nodes import Entry, ids, total_tokens
-from sessions_app.engine.parts import Kind, Part
+from sessions_app.engine.nodes import Node, total_tokens
+from sessions_app.engine.parts import Kind
 from sessions_app.engine.planners import folding, windowing
 from sessions_app.engine.planners.autopilot import Terms
-from sessions_app.engine.summaries import extract, handoff, prompts
-from sessions_app.engine.summaries.handoff import Facts, Handoff, Quote
+from sessions_app.engine.secrets import redact
+from sessions_app.engine.summaries import extract, handoff, prompts, quotes
+from sessions_app.engine.summaries.extract import Past, Room
+from sessions_app.engine.summaries.quotes import Voice
 from sessions_app.engine.summaries.sections import Section
-from sessions_app.models import Edit, Job, Session, Window
+from sessions_app.models import Edit, Job, Session, Window, Writer
 
 from .. import db, log, states
 from ..errors import RefusedError
 from ..memory import notes, toolsets
 from ..state import State
-from . import drafts, lifecycle, protection, summaries, windows
+from . import drafts, lifecycle, pasts, protection, summaries, windows
 from .drafts import Draft, Effect
 from .reasons import NOTHING_TO_HAND_OVER
 
 # However large the setting, a handoff leaves the new window most of its room.
 LARGEST_SHARE = 0.2
-# The newest handoff in force is not always in the view: its messages may have been rewound.
-SEARCHED_WINDOWS = 5
+# Of a handoff's room, this much is for the folds beside the carrier.
+OTHERS_SHARE = 0.35
+LISTED_WINDOWS = 8
+HEADING_TOKENS = 80
+SHORTEST_ANSWER = 1200  # tokens, for the 700 words that a model is asked for
 
 
 @dataclass
 class HandoffPlan:
     drafts: list[Draft]
-    carrier: Draft  # the draft whose summary is the handoff
-    window: Window
-    handoff: Handoff
+    carrier: Draft
+    quoted: int  # the tokens that it carries word for word
 
 
 @dataclass(frozen=True)
 class HandoffPreview(Effect):
     text: str
+    remark: str
 
 
 def plan(state: State, window: Window, terms: Terms) -> HandoffPlan | None:
-    """The drafts of a handoff, and its text. None if there is too little to hand over."""
+    """Draft the handoff that opens this window. None if there is too little to hand over."""
     nodes = state.view.nodes
     wanted = range(windowing.cut(nodes, keep=terms.keep, least_nodes=terms.least_nodes))
-    spans = folding.around_protected(nodes, wanted, spared=terms.spared)
-    unfolded = [nodes[i] for span in spans for i in span if nodes[i].kind is not Kind.SUMMARY]
-    if total_tokens(n for n in unfolded if n.kind is not Kind.INJECTION) <= terms.least_gain:
+    group = [
+        drafts.fold(state, s) for s in folding.around_protected(nodes, wanted, spared=terms.spared)
+    ]
+    unfolded = (node for draft in group for node in draft.nodes if node.kind is not Kind.SUMMARY)
+    if total_tokens(unfolded) <= terms.least_gain:
         return None
-    found = [drafts.fold(state, span) for span in spans]
-    carrier = max(found, key=lambda draft: draft.weight)
-    for draft in found:
-        draft.summary = drafts.COVERED_ELSEWHERE
-    carrier.summary = _chronicle(state, [entry for draft in found for entry in draft.entries])
-    window.facts = _facts(state).sections()
-    window.first_item = state.log.last_id + 1
     limit = state.settings.limit(state.session)
-    bounds = [terms.most_tokens, limit and int(limit * LARGEST_SHARE), carrier.weight * 4 // 5]
-    window.most_tokens = min(bound for bound in bounds if bound is not None)
-    written = write(state, window, carrier.summary)
-    if not replace(carrier, summary=written.text).saves:
+    if window.trigger == Window.Trigger.OVERFLOW:
+        limit = min(limit or state.tokens, state.tokens)
+    parts = list(
+        zip(group, pasts.gather(state, group, state.agenda.quotes, limit=limit), strict=True)
+    )
+    room = _room(state, min(terms.most_tokens or 10**9, int((limit or 10**9) * LARGEST_SHARE)))
+    roomy = [part for part in parts if _spare(*part) >= room.tokens]
+    carrier, past = roomy[-1] if roomy else max(parts, key=lambda part: _spare(*part))
+    share = room.part(OTHERS_SHARE / max(len(parts) - 1, 1))
+    for other in (part for part in parts if part[0] is not carrier):
+        _write_part(state, *other, share)
+        room.tokens, room.chars = room.tokens - share.tokens, room.chars - share.chars
+    room.tokens = max(min(room.tokens, _spare(carrier, past)), 0)
+    shown_from = max(p.span.stop for draft, p in parts if draft is carrier or draft.saves)
+    window.facts = _facts(state, shown_from=shown_from)
+    _write_carrier(state, window, carrier, past, room)
+    if not carrier.saves:
         return None
-    return HandoffPlan([p for p in found if p.saves or p is carrier], carrier, window, written)
+    for draft in group:
+        draft.remarks = [
+            *draft.remarks,
+            *protection.remarks(state.session, draft.nodes, terms.spared),
+        ]
+    quoted = sum(quotes.size(past.quotes) for _draft, past in parts)
+    return HandoffPlan([draft for draft in group if draft.saves], carrier, quoted)
+
+
+def _room(state: State, most_tokens: int) -> Room:
+    return Room(most_tokens, state.settings.handoff_max_chars - len(marks.heading([10**9])))
+
+
+def _spare(draft: Draft, past: Past) -> int:
+    """The tokens that its summary may have beside its quotes, and still be worth making."""
+    return (draft.weight - quotes.size(past.quotes)) * 4 // 5 - HEADING_TOKENS
+
+
+def _write_part(state: State, draft: Draft, past: Past, room: Room) -> None:
+    """One that comes out as it stands saves nothing, so it stays, and its cache with it."""
+    past.since = past.span.stop if past.span.stop <= pasts.running(state) else 0
+    draft.summary = _introduced("", past, extract.of_span(past, room.part(1)))
+    settled = all(node.kind is Kind.SUMMARY for node in draft.nodes)
+    if not draft.saves and (not settled or _holds_handoff(state, draft.nodes)):
+        less = Room(min(room.tokens, _spare(draft, past)), room.chars)
+        draft.summary = _introduced("", past, extract.of_span(past, less))
+
+
+def _holds_handoff(state: State, nodes: Sequence[Node]) -> bool:
+    return state.session.windows.filter(edit__node__in=[node.id for node in nodes]).exists()
+
+
+def _introduced(opening: str, past: Past, text: str = "") -> str:
+    has_words = any(quote.voice is Voice.PERSON for quote in past.quotes)
+    return "\n".join(filter(None, [opening, handoff.HISTORY if has_words else "", text]))
+
+
+def _opening(state: State) -> str:
+    opening = f"Handoff to window {state.session.window_number + 1}."
+    return f"{opening} {toolsets.retrieval_hint(state)}".rstrip()
+
+
+def _facts(state: State, *, shown_from: int) -> list[Section]:
+    lists = "history_list_items" in toolsets.held(state)
+    directory = windows.directory(state, newest=LISTED_WINDOWS) if lists else []
+    lines = [listed.line for listed in directory if listed.first_item <= listed.last_item]
+    return handoff.facts(state.agenda, _notes(state), lines, shown_from=shown_from)
+
+
+def _write_carrier(state: State, window: Window, draft: Draft, past: Past, room: Room) -> None:
+    window.first_item, window.most_tokens = state.log.last_id + 1, room.tokens
+    past.since = pasts.running(state, before=past.span.stop)
+    written = handoff.by_extract(_introduced(_opening(state), past), past, window.facts, room)
+    window.text, window.whole, window.receipt = written
+    draft.summary, draft.quoted = written.text, _introduced("", past, past.quoted)
+
+
+def _notes(state: State) -> list[tuple[str, str]]:
+    kept = state.session.notes.exclude(path__in=(notes.WORKING, *notes.OURS)).order_by("-updated")
+    return list(kept.values_list("path", "text")[: handoff.NOTES])
 
 
 def preview(session: Session) -> HandoffPreview:
@@ -72,18 +149,24 @@ def preview(session: Session) -> HandoffPreview:
     found = plan(state, Window(session=session), Terms(spared=protection.protected(session)))
     if found is None:
         raise RefusedError(_(NOTHING_TO_HAND_OVER))
-    found.carrier.summary = found.handoff.text
-    return HandoffPreview(text=found.handoff.text, **vars(drafts.effect(state, found.drafts)))
+    return HandoffPreview(
+        text="\n\n".join(draft.summary for draft in found.drafts),
+        remark="\n".join(remark for draft in found.drafts for remark in draft.remarks),
+        **vars(drafts.effect(state, found.drafts)),
+    )
 
 
 def for_new_chat(state: State) -> str:
     """Write a handoff of the whole view, for a model that has none of our tools."""
-    nodes = [node for node in state.view.nodes if node.kind not in (Kind.SYSTEM, Kind.INJECTION)]
-    facts = _facts(state, quotes_newest=True)._replace(directory=[])
-    most = state.settings.handoff_max_chars
-    summary = _chronicle(state, log.entries(state.session, nodes))
-    opening = "This is a handoff from an earlier chat. Carry on with the task from here."
-    return handoff.write(opening, facts.sections(), summary, most_chars=most, most_tokens=most).text
+    opening = "This is a handoff from an earlier chat. Go on from the user's last message."
+    if not state.branch:
+        return opening
+    whole = drafts.fold(state, range(len(state.view.nodes)))
+    words = [quote for quote in state.agenda.quotes if quote.voice is Voice.PERSON]
+    [past] = pasts.gather(state, [whole], words, limit=None)
+    past.since = pasts.running(state)
+    known = handoff.facts(state.agenda, _notes(state), [], shown_from=len(state.branch))
+    return redact(handoff.by_extract(opening, past, known, _room(state, 10**9)).text)
 
 
 def queue(state: State, window: Window, terms: Terms) -> bool:
@@ -91,14 +174,15 @@ def queue(state: State, window: Window, terms: Terms) -> bool:
     if (found := plan(state, window, terms)) is None:
         return False
     if terms.generated and summaries.has_model(state):
-        found.carrier.jobs = [_job(state, found)]
+        found.carrier.jobs = _jobs(state, window, stop=found.carrier.span.stop)
+    state.autopilot.quoted = round(found.quoted * state.meter.scale)
     _submit(state, window, found.drafts, carrier=found.drafts.index(found.carrier))
     return True
 
 
 def refuse(state: State, window: Window) -> None:
     """Say in the audit that a window which was asked for cannot open."""
-    whole = Draft(range(len(state.view.nodes) or 1), ids(state.branch) or [0], [])
+    whole = Draft(range(len(state.view.nodes) or 1), state.branch or [Node(0, Kind.PERSON, 0, 0)])
     with db.writing():
         lifecycle.fail(_submit(state, window, [whole], carrier=0), NOTHING_TO_HAND_OVER)
 
@@ -115,80 +199,47 @@ def _submit(state: State, window: Window, group: list[Draft], *, carrier: int) -
     return edits
 
 
-def _job(state: State, found: HandoffPlan) -> Job:
-    settings = state.settings
-    limit = settings.limit(state.session) or settings.handoff_input_chars
-    entries = [entry for draft in found.drafts for entry in draft.entries]
-    request = log.entries(state.session, state.agenda.requests[-1:])
-    prompt = prompts.for_handoff(
-        entries + request, max_chars=min(settings.handoff_input_chars, limit * 2)
+def _jobs(state: State, window: Window, *, stop: int) -> list[Job]:
+    """The model reads the view up to `stop`: at once if it is the agent's, or else in chunks."""
+    settings, limit = state.settings, state.settings.limit(state.session) or state.tokens
+    most = min(settings.emergency_max_tokens, max(window.most_tokens, 1000))
+    # A history that is new to us may be many windows long, and only its end is worth a model.
+    start = windowing.cut(state.view.nodes[:stop], keep=2 * limit)
+    nodes = [n for n in state.view.nodes[start:stop] if n.kind not in (Kind.SYSTEM, Kind.INJECTION)]
+    behind = max(_cached(state), stop)
+    size = state.meter.correct(total_tokens(state.preamble + state.view.nodes[:behind]))
+    is_own = summaries.writer(state) == Writer.LENT and not (
+        settings.summarization_model or settings.summarization_provider
     )
-    most = min(settings.emergency_max_tokens, max(found.window.most_tokens, 1000))
-    return summaries.job_for(state, system=prompts.HANDOFF, prompt=prompt, max_tokens=most)
+    spare = (settings.window_size(state.session) or 10**9) - size
+    if at_once := is_own and spare >= SHORTEST_ANSWER:
+        most = min(most, spare)
+    chars = (
+        10**9 if at_once else min(settings.handoff_input_chars, limit * tokens.BYTES_PER_TOKEN // 2)
+    )
+    *earlier, last = prompts.in_chunks(log.entries(state.session, nodes), chunk_chars=chars)
+    asked = [(prompts.FOLD, chunk, summaries.CHUNK_TOKENS) for chunk in earlier]
+    jobs = [
+        summaries.job_for(state, system=system, prompt=prompt, max_tokens=length)
+        for system, prompt, length in [*asked, (prompts.HANDOFF, last, most)]
+    ]
+    jobs[-1].behind = behind if at_once else 0
+    return jobs
 
 
-def write(state: State, window: Window, summary: str) -> Handoff:
-    number = state.session.window_number + 1
-    opening = f"Handoff to window {number}. Carry on with the task from here."
-    return handoff.write(
-        f"{opening} {toolsets.retrieval_hint(state)}".rstrip(),
-        [Section(*section) for section in window.facts],
-        summary,
-        most_chars=state.settings.handoff_max_chars - len(marks.heading([10**9, 10**9])),
-        most_tokens=window.most_tokens,
-    )
+def _cached(state: State) -> int:
+    """How many messages of the view the last request had, short of any that await an answer."""
+    length, nodes = len(state.sent), state.view.nodes
+    return length if length < len(nodes) and nodes[length].kind is Kind.ASSISTANT else 0
 
 
 def finish(state: State, edit: Edit) -> str:
     """Write and store a handoff's text, now that its summary is settled."""
     window = edit.window
-    window.text, window.whole, window.receipt = write(state, window, edit.summary)
-    with db.writing():
-        window.save()
+    if edit.writer != Writer.EXTRACT or not window.text:
+        known, room = [Section(*fact) for fact in window.facts], _room(state, window.most_tokens)
+        written = handoff.by_model(_opening(state), edit.quoted, edit.summary, known, room)
+        window.text, window.whole, window.receipt = written
+        with db.writing():
+            window.save()
     return window.text
-
-
-def _chronicle(state: State, entries: list[Entry]) -> str:
-    text, earlier = _earlier_handoff(state, entries)
-    own = [_without(entry, text) if entry.node.kind is Kind.SUMMARY else entry for entry in entries]
-    budget = state.settings.handoff_max_chars // tokens.BYTES_PER_TOKEN
-    work = extract.of_range(list(filter(None, own)), most_tokens=budget)
-    return handoff.chronicle(earlier, work, window=state.session.window_number)
-
-
-def _earlier_handoff(state: State, entries: list[Entry]) -> tuple[str, str]:
-    """The text and summary of the handoff that these hold, as it was sent or quoted in a fold."""
-    folded = [entry for entry in entries if entry.node.kind is Kind.SUMMARY]
-    newest = max((entry.node.id for entry in folded), default=0)
-    standing = state.session.windows.filter(edit__in_force=True, edit__node__lte=newest).reverse()
-    for text, summary in standing.values_list("text", "edit__summary")[:SEARCHED_WINDOWS]:
-        if any(text in entry.content.text for entry in folded):
-            return text, summary
-    return "", ""
-
-
-def _without(summary: Entry, handoff_text: str) -> Entry | None:
-    """What else a summary says. The old handoff's goal and todos are out of date."""
-    rest = marks.without_heading(summary.content.text).replace(handoff_text, "").strip()
-    if rest in ("", drafts.COVERED_ELSEWHERE):
-        return None
-    return Entry(summary.node, replace(summary.content, parts=(Part("text", rest),)))
-
-
-def _facts(state: State, *, quotes_newest: bool = False) -> Facts:
-    session, agenda = state.session, state.agenda
-    asked = agenda.requests
-    quotes = [
-        Quote(entry.node.id, entry.content.words)
-        for entry in log.entries(session, asked[:1] + asked[1:][-handoff.INSTRUCTIONS - 1 :])
-    ]
-    # The newest request stays in the view, so it is not quoted as well.
-    earlier = quotes if quotes_newest else quotes[:-1]
-    kept = session.notes.exclude(path__in=(notes.WORKING, *notes.OURS)).order_by("-updated")
-    return Facts(
-        goal=Quote(agenda.goal_item, agenda.goal) if agenda.goal else next(iter(earlier), None),
-        todos=agenda.open_todos,
-        instructions=earlier,
-        notes=list(kept.values_list("path", "text")[: handoff.NOTES]),
-        directory=[entry.line for entry in windows.directory(state, newest=handoff.LISTED_WINDOWS)],
-    )

@@ -76,6 +76,8 @@ def _columns(draft: Draft, source: str) -> dict[str, Any]:
         "summary": draft.summary,
         "body": log.dump(draft.message) if draft.message else "",
         "writer": draft.writer,
+        "quoted": draft.quoted if draft.jobs else "",
+        "reason": "\n".join(draft.remarks),
     }
 
 
@@ -91,10 +93,11 @@ def start_summary(job: Job) -> None:
     Edit.objects.filter(pk=job.edit_id or 0).update(status=Status.RUNNING)
 
 
-def end_summary(edit: Edit, **outcome: str) -> None:
+def end_summary(edit: Edit, *, reason: str = "", **written: str) -> None:
     """Queue it again: with a model's `summary` and `writer`, or the `reason` for the extract."""
     edit.jobs.all().delete()
-    Edit.objects.filter(pk=edit.pk).update(status=Status.QUEUED, **outcome)
+    reasons = f"{edit.reason}\n{reason}".strip()
+    Edit.objects.filter(pk=edit.pk).update(status=Status.QUEUED, reason=reasons, **written)
     edit.refresh_from_db()
 
 
@@ -121,10 +124,13 @@ def cancel(edit: Edit) -> None:
         edit.refresh_from_db()
         if not edit.cancellable:
             raise ConflictError(_("Fold {id} is no longer in the queue.").format(id=edit.pk))
-        group = session.edits.pending().filter(group=edit.group)
-        session.jobs.filter(edit__in=group).delete()
-        _finish(group, Status.CANCELLED)
-        db.changed(session)
+        cancel_all(session, session.edits.pending().filter(group=edit.group))
+
+
+def cancel_all(session: Session, edits: QuerySet[Edit], *, reason: str = "") -> None:
+    session.jobs.filter(edit__in=edits).delete()
+    _finish(edits, Status.CANCELLED, reason=reason)
+    db.changed(session)
 
 
 def undo(edit: Edit) -> None:

@@ -1,6 +1,7 @@
-"""Why a fold failed, or a summary is the extract. Stored in English, translated when shown."""
+"""What the audit remarks on an edit. Stored in English, translated when shown."""
 
 import re
+from collections.abc import Sequence
 
 from django.utils.translation import gettext, gettext_noop
 
@@ -15,13 +16,30 @@ TOO_LONG = gettext_noop("The model's summary was no shorter than the messages.")
 FAILED = gettext_noop("The summary model failed: {}")
 TIMED_OUT = gettext_noop("The summary model did not answer within {} s.")
 INEXACT = gettext_noop("The messages came back as a transcript, without reasoning or images. {}")
+WORDS_CUT = gettext_noop(
+    "Not all of your words and the standing instructions fit. These messages are shortened or left "
+    "out, and the model is told so: {}"
+)
+UNPROTECTED = gettext_noop("Nothing else could make the request fit, so protection gave way: {}")
+PROTECTED = gettext_noop("You protected a message in it.")
+MOST_LISTED = 12
+
+
+def naming(template: str, items: Sequence[int]) -> list[str]:
+    """The reason with these ids in it, if there are any."""
+    named = [f"#{item}" for item in dict.fromkeys(items)]
+    shown = named if len(named) <= MOST_LISTED else [*named[: MOST_LISTED - 1], "…", named[-1]]
+    return [template.format(", ".join(shown))] if named else []
 
 
 def translated(reason: str) -> str:
     """A stored reason in the reader's language. A harness's own words stay as they are."""
-    for template in (FAILED, TIMED_OUT, INEXACT):
-        pattern = "(.*)".join(map(re.escape, template.split("{}")))
-        if match := re.fullmatch(pattern, reason, re.DOTALL):
+    return " ".join(map(_translated, reason.split("\n")))
+
+
+def _translated(reason: str) -> str:
+    for template in (FAILED, TIMED_OUT, INEXACT, WORDS_CUT, UNPROTECTED):
+        if match := re.fullmatch("(.*)".join(map(re.escape, template.split("{}"))), reason):
             return gettext(template).format(match[1])
-    known = reason in (GONE, NOT_WHOLE, NO_SAVING, NOTHING_TO_HAND_OVER, EMPTY, TOO_LONG)
-    return gettext(reason) if known else reason
+    known = (GONE, NOT_WHOLE, NO_SAVING, NOTHING_TO_HAND_OVER, EMPTY, TOO_LONG, PROTECTED)
+    return gettext(reason) if reason in known else reason

@@ -88,9 +88,8 @@ def _queue(state: State, steps: Sequence[Round], chosen: set[int], *, before: li
     shown = _shown(state, before).beside(entry.content.text for entry in staying)
     runs, planned = list(saver.runs(steps, chosen)), []
     for run, text in zip(runs, digest.of_runs(runs, shown), strict=True):
-        entries = [entry for step in run for entry in step.entries]
-        draft = drafts.of_entries(range(run[0].span.start, run[-1].span.stop), entries)
-        draft.summary = text
+        nodes = [entry.node for step in run for entry in step.entries]
+        draft = drafts.Draft(range(run[0].span.start, run[-1].span.stop), nodes, summary=text)
         if draft.saves:
             planned.append(draft)
         time.sleep(0.0001)  # Or masking thousands of outputs would starve the other threads.

@@ -8,15 +8,15 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from sessions_app.engine import marks, tokens
-from sessions_app.engine.nodes import Entry, total_tokens, unpack
+from sessions_app.engine.nodes import Entry, Node, total_tokens, unpack
 from sessions_app.engine.summaries import prompts
 from sessions_app.engine.text import gist, quotable
-from sessions_app.formats import usage
+from sessions_app.formats import FORMATS, usage
 from sessions_app.models import Edit, Job, Record, Session, Writer
 
-from .. import db, locks, settings, states
+from .. import db, locks, log, settings, states
 from ..errors import NotFoundError
-from ..protocol import JobResult, LentJob
+from ..protocol import Behind, JobResult, LentJob
 from ..state import State
 from . import lifecycle
 from .reasons import EMPTY, FAILED, TIMED_OUT, TOO_LONG
@@ -43,13 +43,16 @@ def job_for(state: State, *, system: str, prompt: str, max_tokens: int) -> Job:
     """One call to this session's summary model. It is not saved yet."""
     job = Job(session=state.session, system=system, prompt=prompt, max_tokens=max_tokens)
     job.lent, job.model = writer(state) == Writer.LENT, state.settings.summarization_model
-    job.timeout_ms = state.settings.summarize_timeout_ms
+    job.provider, job.timeout_ms = (
+        state.settings.summarization_provider,
+        state.settings.summarize_timeout_ms,
+    )
     return job
 
 
-def fold_jobs(state: State, entries: Sequence[Entry]) -> list[Job]:
-    size = state.settings.summarize_chunk_chars
-    chunks = prompts.for_fold(entries, chunk_chars=size) if has_model(state) else []
+def fold_jobs(state: State, nodes: Sequence[Node]) -> list[Job]:
+    entries = log.entries(state.session, nodes if has_model(state) else [])
+    chunks = prompts.in_chunks(entries, chunk_chars=state.settings.summarize_chunk_chars)
     return [job_for(state, system=prompts.FOLD, prompt=c, max_tokens=CHUNK_TOKENS) for c in chunks]
 
 
@@ -80,12 +83,15 @@ def take(jobs: QuerySet[Job]) -> list[Job]:
 
 
 def lend(session: Session) -> list[LentJob]:
+    instruction = FORMATS[session.format].write(prompts.HANDOFF_BEHIND)
     return [
         LentJob(
             id=job.pk,
             system=job.system,
             prompt=job.prompt,
             model=job.model,
+            provider=job.provider,
+            behind=Behind(length=job.behind, message=instruction) if job.behind else None,
             max_tokens=job.max_tokens,
             timeout=job.timeout_ms / 1000,
         )
@@ -145,7 +151,9 @@ def _finish_fold(state: State, job: Job, *, problem: str) -> None:
     answers = list(edit.jobs.values_list("answer", flat=True))
     if not problem and not all(answers):
         return
-    summary, items = "\n\n".join(answers), unpack(edit.items)
+    # A handoff is put together as it lands.
+    parts = answers if edit.is_handoff else [edit.quoted, *answers]
+    summary, items = "\n\n".join(filter(None, parts)), unpack(edit.items)
     covered = set(items)
     weight = total_tokens(n for n in state.view.nodes if n.first_item in covered)
     if problem or tokens.of_summary(marks.heading(items) + summary) >= weight:

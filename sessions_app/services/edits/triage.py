@@ -86,7 +86,7 @@ def plan(
     findings = triage.screen(state.view.nodes, read, rules, spared=busy, start=start)
     findings = [finding for finding in findings if only is None or finding.node.item in only]
     trimming = {finding.node: finding.texts for finding in findings if not finding.summary}
-    trims = {draft.entries[0].node: draft for draft in drafts.trims(state, trimming)}
+    trims = {draft.nodes[0]: draft for draft in drafts.trims(state, trimming)}
     planned = []
     for finding in findings:
         draft = drafts.fold(state, finding.span) if finding.summary else trims.get(finding.node)

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Entry, Node
 from sessions_app.engine.planners import windowing
+from sessions_app.engine.text import clip_middle
 from sessions_app.models import Edit, Session
 
 from .. import log, settings, states
@@ -35,8 +36,7 @@ def preview(session: Session, items: Iterable[int], *, keep: int | None = None) 
     state = states.snapshot(session)
     planned = _plan(state, items, keep)
     results = [
-        Trimmed(p.entries[0].node.item, p.span.start + 1, p.weight, p.size, p.summary)
-        for p in planned
+        Trimmed(p.nodes[0].item, p.span.start + 1, p.weight, p.size, p.summary) for p in planned
     ]
     return TrimPreview(results=results, **vars(drafts.effect(state, planned)))
 
@@ -82,7 +82,7 @@ def _results(view: Sequence[Node], items: set[int]) -> list[Node]:
 def _clip(entry: Entry, head: int, tail: int) -> windowing.Texts:
     item, texts = entry.node.first_item, {}
     for result in entry.content.of("result"):
-        text = windowing.clip_middle(result.text, head=head, tail=tail, item=item)
+        text = clip_middle(result.text, head=head, tail=tail, item=item)
         if len(text) < len(result.text):
             texts[result.call_id] = text
     return texts

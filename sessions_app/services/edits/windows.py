@@ -36,6 +36,14 @@ def get(session: Session, window_id: int) -> Window:
     return window
 
 
+def texts(window: Window) -> list[str]:
+    """Its handoff, a text for each fold, in the order that the model reads them."""
+    if window.edit is None:
+        return []
+    group = window.session.edits.filter(group=window.edit.group).values_list("id", "summary")
+    return [window.text if pk == window.edit_id else summary for pk, summary in group]
+
+
 def requested(session: Session) -> QuerySet[Window]:
     return session.windows.filter(edit=None)
 

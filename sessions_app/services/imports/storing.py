@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import F, Model
@@ -88,22 +89,19 @@ def _recognise(state: State, fingerprints: Sequence[int]) -> list[Node | None]:
 def _describe(
     state: State, items: Sequence[Item], fingerprints: Sequence[int], logged: Sequence[Node | None]
 ) -> tuple[dict[Item, Node], list[log.New]]:
-    nodes, new = {}, []
+    nodes, new, after = {}, [], None
     for item, fingerprint, node in zip(items, fingerprints, logged, strict=True):
         if node is None:
-            number = state.log.last_id + 1
-            new.append(
-                log.describe(
-                    state.session,
-                    item.message,
-                    item=number,
-                    fingerprint=fingerprint,
-                    content=item.content,
-                )
-            )
-            state.log.add(new[-1].node, written=False)
-        nodes[item] = node or new[-1].node
+            known = {"fingerprint": fingerprint, "content": item.content, "after": after}
+            new.append(_new(state, item, **known))
+        nodes[item], after = node or new[-1].node, item.content.kind
     return nodes, new
+
+
+def _new(state: State, item: Item, **known: Any) -> log.New:
+    new = log.describe(state.session, item.message, item=state.log.last_id + 1, **known)
+    state.log.add(new.node, written=False)
+    return new
 
 
 def _name(session: Session, transcript: Transcript, nodes: Mapping[Item, Node]) -> None:

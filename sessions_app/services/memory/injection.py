@@ -1,23 +1,25 @@
 """The custom text, and keeping the injected blocks in line with pins, records and settings."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Q
 from django.utils.translation import gettext_lazy
 
 from sessions_app.engine import injection, tokens
 from sessions_app.engine.injection import Block, Candidate, Composition, Line, Reason
+from sessions_app.engine.marks import Opening, Speaker
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
+from sessions_app.formats import Json
 from sessions_app.models import Injection, Pin, Session
 
-from .. import db, states
+from .. import db, families, log, states
 from ..errors import InvalidFieldsError, too_long
 from ..state import State
 
-LONGEST_TEXT = 100_000
-FIRST_RECORDS = 20
+LONGEST_TEXT = 20_000
 WHY = {
     Reason.OFF: gettext_lazy("Injection is off for this session."),
     Reason.IMPORTED: gettext_lazy("An imported session has no injection until you change one."),
@@ -27,6 +29,8 @@ WHY = {
     Reason.REPEAT: gettext_lazy("The same text is already injected."),
     Reason.SUMMARIZING: gettext_lazy("Waiting for its summary."),
     Reason.ABANDONED: gettext_lazy("Its turn has left the history; rank or pin it to inject it."),
+    Reason.IN_VIEW: gettext_lazy("The model still sees this turn."),
+    Reason.SHOWN: gettext_lazy("A summary already quotes this turn."),
     Reason.WAITING: gettext_lazy("It joins at your next change, which spares the prompt cache."),
 }
 
@@ -39,18 +43,11 @@ class InjectionPlan:
     candidates: list[Candidate]
     kept: list[Block]
     new: list[Line]
+    apart: list[Line]  # those that a system prompt which travels apart already has
 
     @property
     def blocks(self) -> list[Sequence[Line]]:
         return [block.lines for block in self.kept] + ([self.new] if self.new else [])
-
-    @property
-    def is_full(self) -> bool:
-        """Whether a record that joins at the bottom is sure to be left out."""
-        if not self.candidates or self.candidates[-1].chosen:
-            return False
-        reason = self.composition.left_out.get(self.candidates[-1].record)
-        return reason in (Reason.OFF, Reason.RECORD_COUNT, Reason.BUDGET)
 
 
 @dataclass(frozen=True)
@@ -69,8 +66,8 @@ class InjectionPreview:
     blocks: list[str]  # each is one message of the next request
     injected: list[int]  # record ids, pins included
     left_out: list[LeftOut]
-    custom_cut: int  # characters of the custom text that do not fit
-    chars: int
+    in_system: bool  # the blocks are part of the system prompt
+    chars: int  # of the records, which `budget` binds
     budget: int
     tokens: int
     pending: bool  # it differs from the last request's
@@ -83,47 +80,127 @@ def set_text(session: Session, text: str) -> None:
         raise InvalidFieldsError({"text": why})
     with db.writing():
         Injection.objects.filter(session=session).update(text=text)
-        db.changed(session, rewrite=True)
+        for member in [session, *families.subagents(session)]:
+            db.changed(member, rewrite=True)
 
 
 def pins_for(session: Session) -> list[Candidate]:
-    reach = Q(project_only=False) | Q(project=session.project) | Q(record__session=session)
-    pins = Pin.objects.filter(reach, record__owner_id=session.owner_id)
+    """The pins that reach a session. A subagent gets those of its parents too."""
+    lineage = families.lineage(session)
+    reach = Q(project_only=False) | Q(project__in=[member.project for member in lineage])
+    pins = Pin.objects.filter(
+        reach | Q(record__session__in=lineage), record__owner_id=session.owner_id
+    )
     rows = pins.values_list("record_id", "record__summary", "record__description")
     return [Candidate(*row) for row in rows]
 
 
-def _records_for(state: State, most: int | None) -> list[Candidate]:
+def _custom_text(session: Session, stored: Injection) -> str:
+    """A subagent works for its parents, so their text comes before its own."""
+    parents = families.lineage(session)[:0:-1]
+    texts = [*(Injection.objects.get(session=parent).text for parent in parents), stored.text]
+    return "\n".join(dict.fromkeys(filter(None, map(str.strip, texts))))
+
+
+def _records_for(state: State) -> list[Candidate]:
     columns = ("id", "summary", "description", "chosen", "summarizing", "items")
-    rows = state.session.records.filter(pin=None).values_list(*columns)[:most]
+    rows = list(state.session.records.filter(pin=None).values_list(*columns))
+    folded = _folded(state, [items[0][0] for *_, chosen, _, items in rows if items and not chosen])
     candidates = []
     for record, summary, description, chosen, summarizing, items in rows:
+        candidate = Candidate(
+            record, summary, description, 0 if chosen or not items else items[0][0]
+        )
         # A rewind takes words back, and a record must not slip them in again.
-        gone = items and not {items[0][0], items[-1][1]} <= state.live
-        held = Reason.SUMMARIZING if summarizing else Reason.ABANDONED if gone else None
-        candidates.append(Candidate(record, summary, description, chosen, None if chosen else held))
+        if candidate.turn and not {candidate.turn, items[-1][1]} <= state.live:
+            candidate = candidate._replace(held_back=Reason.ABANDONED)
+        elif candidate.turn:
+            reason = _held_back(candidate, folded.get(candidate.turn), summarizing=summarizing)
+            candidate = candidate._replace(held_back=reason)
+        candidates.append(candidate)
     return candidates
 
 
-def _plan(
-    state: State, stored: Injection, *, uncached: int | None = None, most: int | None = None
-) -> InjectionPlan:
-    """`most`: how many records to consider."""
-    pins, records = pins_for(state.session), _records_for(state, most)
-    limits = state.settings.injection_limits
-    if state.session.parent or not (state.settings.enabled and state.settings.inject_into_messages):
-        off = {candidate.record: Reason.OFF for candidate in pins + records}
-        return InjectionPlan(Composition("", limits, left_out=off), pins + records, [], [])
-    composition = injection.compose(stored.text.strip(), pins, records, limits)
-    if state.session.imported and not (stored.stale or state.blocks):
-        unasked = {candidate.record: Reason.IMPORTED for candidate in pins + records}
-        return InjectionPlan(Composition("", limits, left_out=unasked), pins + records, [], [])
+def _held_back(record: Candidate, summary: str | None, *, summarizing: bool) -> Reason | None:
+    """Why an untouched record would add nothing. `summary` is what stands for its turn now."""
+    if summary is None:
+        return Reason.IN_VIEW
+    if Speaker.USER.at(record.turn) in summary or record.summary in summary:
+        return Reason.SHOWN
+    return Reason.SUMMARIZING if summarizing else None
+
+
+def _folded(state: State, requests: Sequence[int]) -> dict[int, str]:
+    """For each of these that has left the view, the text of the summary that took it."""
+    index = state.layout.index
+    folds = [n for n in state.view.nodes if n.kind is Kind.SUMMARY and n.covers] if requests else []
+    starts, taken = [index[node.first_item] for node in folds], {}
+    for item in (item for item in requests if item in index):
+        at = bisect_right(starts, index[item]) - 1
+        if at >= 0 and index[item] < starts[at] + len(folds[at].covers):
+            taken[item] = folds[at]
+    texts = {e.node: e.content.text for e in log.entries(state.session, [*{*taken.values()}])}
+    return {item: texts[node] for item, node in taken.items()}
+
+
+def _compose(
+    state: State, stored: Injection, pins: list[Candidate], records: list[Candidate]
+) -> Composition:
+    limits, reason = state.settings.injection_limits, None
+    if not (state.settings.enabled and state.settings.inject_into_messages):
+        reason = Reason.OFF
+    elif state.session.imported and not (stored.stale or state.blocks):
+        reason = Reason.IMPORTED
+    if reason:
+        return Composition(limits, left_out={each.record: reason for each in pins + records})
+    return injection.compose(_custom_text(state.session, stored), pins, records, limits)
+
+
+def _plan(state: State, stored: Injection, *, uncached: int | None = None) -> InjectionPlan:
+    pins, records = pins_for(state.session), _records_for(state)
+    whole = wanted = _compose(state, stored, pins, records)
+    if _goes_apart(state):
+        # The hook has our text a step before its system prompt does. Until then a message has it.
+        system = _system_prompt(state).partition(Opening.INJECTION.header())[2]
+        wanted = replace(whole, lines=[line for line in whole.lines if line.text not in system])
     standing = [block for block in state.blocks if state.log.nodes[block.node] in state.view.nodes]
-    is_free = bool(standing) and is_uncached(state, standing[0], uncached)
+    moved = any(_is_in_system(state, block) != _goes_in_list(state) for block in standing[:1])
     kept, new = injection.arrange(
-        composition, state.blocks, standing, stale=stored.stale, is_free=is_free
+        wanted,
+        [] if moved or standing != state.blocks[: len(standing)] else standing,
+        stale=stored.stale or state.settings.injection_place == "system",
+        edited=uncached is not None,
+        is_free=bool(standing) and is_uncached(state, standing[0], uncached),
     )
-    return InjectionPlan(composition, pins + records, kept, new)
+    apart = [line for line in whole.lines if line not in wanted.lines]
+    return InjectionPlan(whole, pins + records, kept, new, apart)
+
+
+def _goes_apart(state: State) -> bool:
+    """Whether it belongs in a system prompt that only the hook can add to."""
+    return state.settings.injection_place == "system" and not _goes_in_list(state)
+
+
+def _goes_in_list(state: State) -> bool:
+    return state.settings.injection_place == "system" and bool(state.format.write_system(""))
+
+
+def _is_in_system(state: State, block: Block) -> bool:
+    [entry] = log.entries(state.session, [state.log.nodes[block.node]])
+    return entry.content.kind is Kind.SYSTEM
+
+
+def _system_prompt(state: State) -> str:
+    prompts = [node for node in state.preamble if node.kind is Kind.SYSTEM]
+    return "".join(entry.content.text for entry in log.entries(state.session, prompts))
+
+
+def for_system_prompt(state: State) -> str:
+    """The text that the hook should end its system prompt with."""
+    if not _goes_apart(state):
+        return ""
+    lines = _plan(state, Injection.objects.get(session=state.session)).composition.lines
+    return injection.write(lines) if lines else ""
 
 
 def is_uncached(state: State, block: Block, uncached: int | None) -> bool:
@@ -134,18 +211,19 @@ def is_uncached(state: State, block: Block, uncached: int | None) -> bool:
 def settle(state: State, *, uncached: int | None = None) -> bool:
     """Place the planned injection. Returns whether the blocks have changed."""
     stored = Injection.objects.get(session=state.session)
-    # The budget is usually spent on the first few records, and then the rest do not matter.
-    plan = _plan(state, stored, uncached=uncached, most=FIRST_RECORDS)
-    if len(plan.candidates) >= FIRST_RECORDS and not plan.is_full:
-        plan = _plan(state, stored, uncached=uncached)
+    plan = _plan(state, stored, uncached=uncached)
     blocks, waits = plan.kept, False
     if plan.new:
-        gap = gap_for_block(state, may_rewrite=stored.stale or plan.kept != state.blocks)
-        if gap is None:
-            waits = True
-        else:
-            blocks = [*blocks, block_at(state, gap, injection.texts(plan.blocks)[-1], plan.new)]
-    state.checks.new_records = not plan.is_full
+        text = injection.texts(plan.blocks)[-1]
+        system = state.format.write_system(text) if _goes_in_list(state) else None
+        # Their own text does not wait for a better moment.
+        urgent = stored.stale or plan.kept != state.blocks or plan.new[0].source != "record"
+        gap = gap_for_block(state, may_rewrite=urgent or uncached is not None)
+        if system:
+            gap = injection.place_in_system(state.branch)
+        waits = gap is None
+        if gap is not None:
+            blocks = [*blocks, block_at(state, gap, system or state.format.write(text), plan.new)]
     changed, state.blocks, state.checks.injection = blocks != state.blocks, blocks, waits
     if changed or stored.stale:
         stored.blocks, stored.stale = blocks, stored.stale and waits
@@ -161,7 +239,7 @@ def gap_for_block(state: State, *, may_rewrite: bool) -> int | None:
     return None if cached else gap
 
 
-def block_at(state: State, gap: int, message: str, lines: Sequence[Line]) -> Block:
+def block_at(state: State, gap: int, message: Json, lines: Sequence[Line]) -> Block:
     node = state.write(message, Kind.INJECTION)
     return Block(node.id, state.branch[gap - 1].id if gap else 0, lines)
 
@@ -171,8 +249,9 @@ def preview(session: Session) -> InjectionPreview:
     with states.opened(session) as state:
         stored = Injection.objects.get(session=session)
         plan = _plan(state, stored)
-        texts = injection.texts(plan.blocks)
-        injected = [line.record for lines in plan.blocks for line in lines if line.record]
+        every = [plan.apart, *plan.blocks] if plan.apart else plan.blocks
+        texts = injection.texts(every)
+        injected = [line.record for lines in every for line in lines if line.record]
         removed = {block.node for block in state.blocks if block not in plan.kept}
         return InjectionPreview(
             text=stored.text,
@@ -180,8 +259,8 @@ def preview(session: Session) -> InjectionPreview:
             blocks=texts,
             injected=injected,
             left_out=_left_out(session, plan, injected),
-            custom_cut=len(plan.composition.custom) - plan.composition.shown,
-            chars=sum(map(len, texts)),
+            in_system=state.settings.injection_place == "system",
+            chars=injection.record_chars(line for lines in every for line in lines),
             budget=state.settings.max_injection_chars,
             tokens=sum(map(tokens.of_summary, texts)),
             pending=bool(plan.new) or plan.kept != state.blocks,

@@ -15,8 +15,6 @@ from .. import log
 from ..state import State
 from . import injection, notes, toolsets
 
-ADVICE = "Save what you will need with update_notes now."
-
 
 def settle_note(state: State, *, uncached: int | None = None) -> bool:
     """See that the working note is in the view. Returns whether that changed it."""
@@ -47,10 +45,7 @@ def _note_message(state: State, text: str) -> str:
     return "\n".join(filter(None, [Opening.NOTE.header(), quotable(text), hint]))
 
 
-def budget_of(state: State) -> Budget | None:
-    limit = state.settings.limit(state.session)
-    if limit is None:
-        return None
+def _budget(state: State, limit: int) -> Budget:
     baseline = state.meter.correct(state.session.baseline or _opening(state))
     return Budget(state.tokens, baseline, limit, state.settings.fallback_buffer_tokens)
 
@@ -63,22 +58,40 @@ def _opening(state: State) -> int:
 
 
 def start_window(state: State) -> None:
-    """Remove the last window's notices after a handoff, and start the count again."""
-    if _replace(state, [block for block in state.asides if block.is_notice], []):
-        state.refresh()
+    """Start the count again after a handoff."""
     state.session.baseline, state.session.noticed = state.view.tokens, 0
 
 
-def settle_notice(state: State, *, window: int) -> bool:
+def outdate(state: State, *, uncached: int) -> bool:
+    """Take out the notices that an edit has made false, as far as that costs no cache, and make a
+    true one due. Returns whether that changed the view."""
+    placed = [block for block in state.asides if block.is_notice]
+    if placed:
+        state.session.noticed = 0
+    return _replace(state, [b for b in placed if injection.is_uncached(state, b, uncached)], [])
+
+
+def _is_wanted(state: State) -> bool:
+    """A model that cannot save notes can do nothing about a full window."""
+    return state.settings.budget_notices and "update_notes" in toolsets.held(state)
+
+
+def owes_warning(state: State) -> bool:
+    return state.session.noticed < budget.WARNING and _is_wanted(state)
+
+
+def settle_notice(state: State, *, window: int, trigger: int | None) -> bool:
     """Add the notice that is due, if it can go behind everything that is cached."""
     settings, session = state.settings, state.session
-    wanted = settings.budget_notices and settings.autopilot in ("guard", "saver")
-    wanted = wanted and not session.imported
-    spent = budget_of(state) if wanted and settings.hands_off(session.model) else None
-    if spent is None or spent.level <= session.noticed:
+    if trigger is None or (spent := _budget(state, trigger)).level <= session.noticed:
         return False
-    advice = ADVICE if "update_notes" in toolsets.held(state) else ""
-    text = budget.notice(spent, window=window, advice=advice)
+    # A sliding window moves too often for anything but the warning.
+    is_due = settings.autopilot != "sliding" or spent.level == budget.WARNING
+    is_due = is_due or any(block.is_notice for block in state.asides)
+    if not (is_due and _is_wanted(state)):
+        return False
+    own = {"wording": settings.budget_notice_text, "warning": settings.budget_warning_text}
+    text = budget.notice(spent, window=window, **own)
     new = _block(state, "notice", "", text, rewrites=not session.noticed)
     session.noticed = spent.level if new else session.noticed
     return _replace(state, [], new)
@@ -86,7 +99,11 @@ def settle_notice(state: State, *, window: int) -> bool:
 
 def _block(state: State, source: str, text: str, message: str, *, rewrites: bool) -> list[Block]:
     gap = injection.gap_for_block(state, may_rewrite=rewrites)
-    return [] if gap is None else [injection.block_at(state, gap, message, [Line(source, 0, text)])]
+    return (
+        []
+        if gap is None
+        else [injection.block_at(state, gap, state.format.write(message), [Line(source, 0, text)])]
+    )
 
 
 def _replace(state: State, old: Sequence[Block], new: Sequence[Block]) -> bool:

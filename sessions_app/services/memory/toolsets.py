@@ -3,6 +3,7 @@
 from sessions_app.models import Session
 
 from .. import db, log, settings
+from ..scratch import ToolScratch
 from ..state import State
 
 CORE = ("new_context", "update_notes", "search_history", "history_read_item")
@@ -32,8 +33,11 @@ def held(state: State) -> set[str]:
     """The tools of ours that the model has. What we write may name no others."""
     session = state.session
     if session.tools_item:
-        [schemas] = log.entries(session, [state.log.nodes[session.tools_item]])
-        return {name for name in FULL if f'"{name}"' in schemas.content.text}
+        if state.tools.item != session.tools_item:
+            [schemas] = log.entries(session, [state.log.nodes[session.tools_item]])
+            names = {name for name in FULL if f'"{name}"' in schemas.content.text}
+            state.tools = ToolScratch(session.tools_item, names)
+        return state.tools.held
     return set(SETS[session.tool_set] if session.offers_tools else ())
 
 

@@ -34,7 +34,6 @@ def record(state: State, turns: Sequence[Sequence[Node]]) -> None:
             summaries.ask_for_record(state, made, entries)
     if turns:
         records.cap(state.session, state.settings.max_records_per_session)
-        state.checks.injection |= state.checks.new_records
 
 
 def record_imported(state: State, said: Mapping[Node, tuple[Content, datetime | None]]) -> None:
@@ -83,8 +82,9 @@ def _slot(state: State, turn: list[Node], **text: str) -> Record | None:
     session = state.session
     if turn[0].id <= session.recorded:
         own = session.records.filter(turn=turn[0].id).first()
-        state.checks.injection = True
         return own if own and own.items != pack(ids(turn)) else None
     session.recorded = turn[0].id
     equal = session.records.exclude(turn=None).filter(**text).first()
-    return equal or Record(owner_id=session.owner_id, session=session)
+    return equal or Record(
+        owner_id=session.owner_id, session=session, rank=records.next_rank(session)
+    )

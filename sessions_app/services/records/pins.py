@@ -7,9 +7,9 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from sessions_app.engine import injection as engine
 from sessions_app.engine import ranking
-from sessions_app.models import Injection, Pin, Record, Session
+from sessions_app.engine.injection import Reason
+from sessions_app.models import Pin, Record, Session
 
 from .. import db, sessions, settings
 from ..errors import NotFoundError, RefusedError
@@ -87,14 +87,8 @@ def _rank(owner: User, order: Sequence[int]) -> None:
 
 def misfit(session: Session, record: Record) -> Misfit | None:
     limits = settings.of_session(session).injection_limits
-    custom = Injection.objects.get(session=session).text.strip()
-    pins = injection.pins_for(session)
-    reason = engine.compose(custom, pins, [], limits).left_out.get(record.pk)
-    if reason not in (engine.Reason.BUDGET, engine.Reason.PIN_COUNT):
+    order = [candidate.record for candidate in injection.pins_for(session)]
+    if limits.pins is None or record.pk not in order[limits.pins :]:
         return None
-    ahead = pins[: [candidate.record for candidate in pins].index(record.pk) + 1]
-    needed = engine.limits_for(custom, ahead, limits)
-    remedy = {"max_global_injected": needed.pins, "max_injection_chars": needed.chars}
-    current = {"max_global_injected": limits.pins, "max_injection_chars": limits.chars}
-    raised = {name: value for name, value in remedy.items() if value > current[name]}
-    return Misfit(str(injection.WHY[reason]), raised)
+    why = str(injection.WHY[Reason.PIN_COUNT])
+    return Misfit(why, {"max_global_injected": order.index(record.pk) + 1})

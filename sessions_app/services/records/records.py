@@ -7,19 +7,21 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.cache import cache
-from django.db.models import Q, QuerySet
+from django.db.models import Min, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import ranking
 from sessions_app.engine.nodes import unpack
-from sessions_app.engine.parts import Content
+from sessions_app.engine.parts import Content, Kind
 from sessions_app.engine.secrets import redact
-from sessions_app.engine.text import clip, gist, storable
+from sessions_app.engine.text import gist, storable
 from sessions_app.models import Edit, Pin, Record, Session, Writer
+from sessions_app.models.records import BOTTOM
 
 from .. import db, log, settings, states
 from ..edits import audit, folds, undo
 from ..errors import ConflictError, InvalidFieldsError, NotFoundError, RefusedError, too_long
+from ..setting_fields import LONGEST_RECORD
 
 RESTORABLE_SECONDS = 600
 
@@ -75,16 +77,26 @@ def ranges(session: Session, records: Sequence[Record]) -> dict[int, Range]:
     return found
 
 
-def create(session: Session, *, summary: str, description: str = "") -> Record:
+def create(session: Session, *, summary: str, description: str = "", whole: bool = False) -> Record:
+    """Add a record above the untouched ones. One that is to go `whole`, as a pin, may be longer."""
     limits = settings.of_session(session)
-    text = _checked({"summary": summary, "description": description}, limits)
+    text = _checked({"summary": summary, "description": description}, None if whole else limits)
     with db.writing():
         record = session.records.create(
-            owner_id=session.owner_id, chosen=True, writer=Writer.PERSON, **text
+            owner_id=session.owner_id,
+            chosen=True,
+            writer=Writer.PERSON,
+            rank=next_rank(session),
+            **text,
         )
         cap(session, limits.max_records_per_session)
         db.changed(session, rewrite=True)
     return record
+
+
+def next_rank(session: Session) -> int:
+    """That of the first untouched record, so that a new one comes just before it."""
+    return session.records.filter(chosen=False).aggregate(rank=Min("rank", default=BOTTOM))["rank"]
 
 
 def cap(session: Session, most: int) -> None:
@@ -114,7 +126,10 @@ def update(
         new = {name: new for name, new in given.items() if new not in (None, getattr(record, name))}
         if new and version not in (None, record.version):
             raise ConflictError(_("This record was changed elsewhere while you edited it."))
-        if text := _checked({name: text or "" for name, text in new.items()}, limits):
+        is_long = record.pinned or len(record.summary) > limits.max_summary_chars
+        if text := _checked(
+            {name: text or "" for name, text in new.items()}, None if is_long else limits
+        ):
             Record.objects.filter(pk=record.pk).update(**text, writer=Writer.PERSON, reason="")
             keep_text(record)
             _changed(record)
@@ -129,9 +144,11 @@ def _reread(record: Record) -> None:
         raise NotFoundError(_("This record has been deleted.")) from None
 
 
-def _checked(text: dict[str, str], limits: settings.Settings) -> dict[str, str]:
+def _checked(text: dict[str, str], limits: settings.Settings | None) -> dict[str, str]:
     text = {name: storable(value).replace("\r\n", "\n").strip() for name, value in text.items()}
-    most = {"summary": limits.max_summary_chars, "description": limits.max_description_chars}
+    most = dict.fromkeys(text, LONGEST_RECORD)
+    if limits:
+        most = {"summary": limits.max_summary_chars, "description": limits.max_description_chars}
     problems = {name: why for name, value in text.items() if (why := too_long(value, most[name]))}
     if text.get("summary") == "":
         problems["summary"] = _("Write a summary.")
@@ -256,22 +273,19 @@ def _scope(owner: User, session: Session | None) -> QuerySet[Record]:
     return session.records.all() if session else Record.objects.filter(owner=owner)
 
 
-def texts_of_message(session: Session, item: int) -> dict[str, str]:
-    """The message's start as the summary and, if there is more, as much as a description holds."""
-    limits = settings.of_session(session)
-    text = redact(storable(_message(session, item).text)).strip()
-    summary = gist(text, limits.max_summary_chars)
-    whole = summary.split() == text.split()
-    return {
-        "summary": summary,
-        "description": "" if whole else clip(text, limits.max_description_chars),
-    }
+def texts_of_message(session: Session, item: int, *, pinned: bool) -> dict[str, str]:
+    """A message as a record: whole, or only its start if it is too long and not to be pinned."""
+    content = _message(session, item)
+    text = redact(storable(content.words if content.kind is Kind.PERSON else content.text)).strip()
+    if len(text) > LONGEST_RECORD and not pinned:
+        text = gist(text, settings.of_session(session).max_summary_chars)
+    return {"summary": text, "description": ""}
 
 
 def create_from_message(session: Session, item: int, *, summary: str, description: str) -> Record:
     _message(session, item)  # Refuses an id that the log does not have.
     with db.writing():
-        record = create(session, summary=summary, description=description)
+        record = create(session, summary=summary, description=description, whole=True)
         record.items = [[item, item]]
         record.save(update_fields=["items"])
     return record

@@ -101,7 +101,11 @@ def restore_as_text(state: State, cause: str) -> bool:
 def _transcribe(state: State, undone: Edit) -> None:
     summary = state.log.nodes[undone.node or 0]
     text = OPENING + "".join(prompts.transcript(log.entries(state.session, _shown(state, summary))))
-    node = state.write(marks.heading(summary.covers) + text, Kind.SUMMARY, covers=summary.covers)
+    node = state.write(
+        state.format.write(marks.heading(summary.covers) + text),
+        Kind.SUMMARY,
+        covers=summary.covers,
+    )
     node.imposed = True
     state.edits.append(node)
     state.refresh()

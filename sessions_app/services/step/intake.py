@@ -66,7 +66,7 @@ def _read(state: State, hook: Hook) -> Arrival:
 
 
 def _recognise_ours(state: State, arrival: Arrival) -> None:
-    nodes = [new.node for new in arrival.new if new.content.role == "user"]
+    nodes = [new.node for new in arrival.new if new.content.role in ("user", "system")]
     ours = log.written_elsewhere(state.session, [node.fingerprint for node in nodes])
     for node in nodes:
         node.kind = ours.get(node.fingerprint, node.kind)
@@ -96,7 +96,8 @@ def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
 def _resolve(state: State, arrival: Arrival, given: list[Json | Run], matcher: Matcher) -> None:
     session = state.session
     form = FORMATS[session.format]
-    follows = _last_item(arrival.base[max(arrival.kept - 8, 0) : arrival.kept], 0)
+    before = arrival.base[max(arrival.kept - 8, 0) : arrival.kept]
+    follows = _last_item(before, 0)
     for sent in given:
         if isinstance(sent, tuple):
             nodes = arrival.base[sent[0] : sent[1]]
@@ -104,7 +105,10 @@ def _resolve(state: State, arrival: Arrival, given: list[Json | Run], matcher: M
             nodes = [known]
         else:
             item = state.log.last_id + len(arrival.new) + 1
-            new = log.describe(session, sent, item=item, fingerprint=fingerprint, follows=follows)
+            after = next((node.kind for node in arrival.tail[-1:] or before[-1:]), None)
+            new = log.describe(
+                session, sent, item=item, fingerprint=fingerprint, follows=follows, after=after
+            )
             if why := new.content.unreadable:
                 at = arrival.kept + len(arrival.tail) + 1
                 arrival.unreadable += [

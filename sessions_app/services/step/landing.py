@@ -11,7 +11,7 @@ from sessions_app.engine import marks
 from sessions_app.engine.gauge import Gauge, Problem
 from sessions_app.engine.nodes import Node, unpack
 from sessions_app.engine.parts import Kind
-from sessions_app.formats import FORMATS, Json
+from sessions_app.formats import Json
 from sessions_app.models import Edit
 
 from .. import db, log
@@ -84,7 +84,11 @@ def land(journal: Journal, *, overflowed: bool = False) -> float:
         if pending := _land_queue(journal):
             return pending
     journal.begin()
-    if managed and notices.settle_notice(state, window=state.session.window_number + state.opening):
+    number, trigger = (
+        state.session.window_number + state.opening,
+        autopilot.situation(state).trigger,
+    )
+    if managed and notices.settle_notice(state, window=number, trigger=trigger):
         state.refresh()
     if state.unconfirmed:
         _restate_figures(state)
@@ -100,13 +104,13 @@ def _land_queue(journal: Journal) -> float:
     edits = sorted(due.select_related("window"), key=lambda edit: edit.pk)
     if pending := _await_summaries(state, edits):
         return pending
-    if any(edit.restoring for edit in edits):
+    if undid := any(edit.restoring for edit in edits):
         journal.begin()
         undone = lifecycle.withdraw(state.session)
         state.edits = [node for node in state.edits if node.id not in undone]
         state.refresh()
     queued = [edit for edit in edits if not edit.restoring]
-    _apply(journal, queued[:AT_ONCE])
+    _apply(journal, queued[:AT_ONCE], undid=undid)
     for start in range(AT_ONCE, len(queued), AT_ONCE):
         journal.commit()
         _apply(journal, queued[start : start + AT_ONCE])
@@ -140,7 +144,7 @@ def _await_summaries(state: State, edits: Sequence[Edit]) -> float:
     return left
 
 
-def _apply(journal: Journal, queued: Sequence[Edit]) -> None:
+def _apply(journal: Journal, queued: Sequence[Edit], *, undid: bool = False) -> None:
     state = journal.state
     gauge = Gauge(state.layout, state.view, since=_start(state, queued))
     landed = [landing for edit in queued if (landing := _write(state, edit, gauge))]
@@ -151,8 +155,13 @@ def _apply(journal: Journal, queued: Sequence[Edit]) -> None:
     journal.begin()
     lifecycle.hand_over([landing.edit for landing in landed])
     state.unconfirmed |= bool(landed)
-    _settle(journal, uncached=_start(state, [landing.edit for landing in landed]))
-    if any(landing.edit.is_handoff for landing in landed):
+    uncached = _start(state, [landing.edit for landing in landed])
+    opens = any(landing.edit.is_handoff for landing in landed)
+    if (landed or undid) and notices.outdate(state, uncached=-1 if opens else uncached):
+        state.refresh()
+    state.checks.injection |= opens  # Turns have left the view.
+    _settle(journal, uncached=uncached)
+    if opens:
         state.opening = True
         notices.start_window(state)
 
@@ -181,7 +190,7 @@ def _message(state: State, edit: Edit, items: Sequence[int]) -> Json:
     if edit.body:
         return json.loads(edit.body)
     summary = handoffs.finish(state, edit) if edit.is_handoff else edit.summary
-    return FORMATS[state.session.format].write(marks.heading(items) + summary)
+    return state.format.write(marks.heading(items) + summary)
 
 
 def _add_figures(state: State, landed: Sequence[Landing], *, before: int) -> None:

@@ -13,6 +13,7 @@ from sessions_app.models import Session, Step
 from .. import locks, log, protocol, sessions, states
 from ..edits import summaries
 from ..errors import ConflictError, DisplacedError, RefusedError, ResyncError
+from ..memory import injection
 from ..protocol import Answer, Hook
 from ..records import automatic
 from ..state import State
@@ -104,6 +105,7 @@ def _step(state: State, hook: Hook) -> Answer:
         pending=pending,
         confirm=state.unconfirmed,
         jobs=summaries.lend(session) if session.lends_model else [],
+        system=injection.for_system_prompt(state),
         warning=next(iter(arrival.unreadable), ""),
     )
 

@@ -45,7 +45,7 @@ class Model(model.Model):
         self.while_summarizing = []  # each is called once, before an answer
 
     def answer(self, body):
-        if "tools" not in body:
+        if "tools" not in body or "Write the handoff" in json.dumps(body["messages"][-1]):
             self.summaries.append(body)
             while self.while_summarizing:
                 self.while_summarizing.pop()()

@@ -167,3 +167,35 @@ def test_each_session_keeps_the_tools_that_it_began_with(dsh, server, model):
     for name, tools in sets.items():
         dsh.ask("Are you still there?", key=name)
         assert our_tools(model) == tools
+
+
+def test_a_handoff_is_asked_behind_the_conversation_and_keeps_agents_md(dsh, model, person):
+    (dsh.workspace / "AGENTS.md").write_text("Indent with three spaces.")
+    dsh.work("Use MySQL")
+    dsh.work("Use PostgreSQL instead")
+    last = model.requests[-1]
+    person("POST", "/windows")
+    dsh.work("Go on")
+    [asked] = [request for request in model.summaries if "tools" in request]
+    assert blocks(asked)[: len(blocks(last))] == blocks(last)
+    assert [asked[name] for name in ("system", "tools")] == [last["system"], last["tools"]]
+    assert dsh.text.index("Use MySQL") < dsh.text.index("Use PostgreSQL instead")
+    assert "Noted by the model" in dsh.text
+    assert dsh.text.count("Indent with three spaces.") == 1
+
+
+def test_summaries_go_to_the_chosen_provider(dsh, person):
+    dsh.work("First")
+    person.set(summarization_provider="nowhere", summarization_model="small")
+    dsh.work("Second")
+    assert "nowhere" in eventually(lambda: person.records[0]["reason"])
+
+
+def test_the_injection_can_end_the_system_prompt(dsh, model, person):
+    dsh.ask("Hello")
+    person.set(injection_place="system")
+    person.inject("Keep {{ braces }}.")
+    dsh.work("Go on")
+    request = model.requests[-1]
+    assert json.dumps(request).count("Keep {{ braces }}.") == 1
+    assert "Keep {{ braces }}." not in json.dumps([b for role, b in dsh.request if role == "user"])
