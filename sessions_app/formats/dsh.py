@@ -13,7 +13,9 @@ from .base import Format, Json
 OURS = "contextui"
 # The plugin gives its copies of the person's messages a kind of their own.
 PERSON = ("user", "contextui-copy")
-CHECKPOINT = "compact-checkpoint"
+CHECKPOINT, SKILL_INVOCATION = "compact-checkpoint", "skill-invocation"
+# DSH sends these again by itself once they are out of sight, so a summary would double them.
+RESTORED = ("agent-instructions", "skill-catalog")
 
 
 class Dsh(Format):
@@ -75,14 +77,14 @@ def _by_source(content: Content, source: Any) -> Content:
         # The log may have been deleted since we wrote it, and an old injection must still go.
         summary = marks.without_heading(content.text) != content.text
         return replace(content, kind=Kind.SUMMARY if summary else Kind.INJECTION)
-    instructs = any(word in str(source) for word in ("instructions", "skill"))
-    return Content(content.role, Kind.CONTEXT, tuple(_added(p, instructs) for p in content.parts))
+    return Content(content.role, Kind.CONTEXT, tuple(_added(p, source) for p in content.parts))
 
 
-def _added(part: Part, instructs: bool) -> Part:
-    if part.type not in ("text", "context") or part.topic:
+def _added(part: Part, source: Any) -> Part:
+    if part.type not in ("text", "context") or (part.topic and source not in RESTORED):
         return part
-    return voices.standing(part.text) if instructs else Part("context", part.raw or part.text)
+    text = part.raw or part.text
+    return voices.standing(text) if source == SKILL_INVOCATION else Part("context", text)
 
 
 def _unmarked(block: Any) -> Any:

@@ -29,7 +29,7 @@ def test_refused_request_shows_its_reason(ui, agent, person):
     ui.open("records/")
     ui.press("Delete", ui.record("Apple"))
     expect(ui.dialog).to_be_visible()
-    person("DELETE", f"/records/{person.records[0]['id']}")
+    person("DELETE", f"/records/{person.records[-1]['id']}")
     ui.press("Delete", ui.dialog)
     expect(ui.toast).to_contain_text("This session has no record")
 
@@ -94,7 +94,7 @@ def test_selected_text_scroll_and_menu_outlast_an_update(ui, page, agent):
 def test_an_edit_from_elsewhere_is_shown_before_it_is_replaced(ui, page, agent, person):
     ui.tolerated += ["422"]
     ui.open("records/")
-    ui.press("Edit", ui.record("Apple"))
+    ui.press("Edit", ui.record("Date"))
     page.get_by_label("Summary").fill("Mine")
     person("PATCH", f"/records/{person.records[0]['id']}", {"summary": "Theirs"})
     ui.press("Save")
@@ -110,4 +110,4 @@ def test_a_deleted_record_comes_back(ui, agent):
     ui.press("Delete", ui.dialog)
     ui.expect_count("Records", 3)
     ui.press("Undo", ui.toast)
-    expect(ui.titles.nth(1)).to_contain_text("Banana")
+    expect(ui.titles.nth(2)).to_contain_text("Banana")

@@ -36,7 +36,7 @@ def test_sidebar_is_a_drawer(ui, page, agent):
 
 def test_a_record_is_dragged_with_a_finger(ui, page, agent):
     ui.open("records/")
-    grip, target = (ui.record(name).locator(".grip").bounding_box() for name in ("Banana", "Apple"))
+    grip, target = (ui.record(name).locator(".grip").bounding_box() for name in ("Cherry", "Date"))
     screen = page.context.new_cdp_session(page)
 
     def touch(kind, *heights):
@@ -46,8 +46,8 @@ def test_a_record_is_dragged_with_a_finger(ui, page, agent):
     touch("touchStart", grip["y"] + 8)
     for y in (grip["y"] - 20, grip["y"] - 40, target["y"]):
         touch("touchMove", y)
-    expect(page.locator(".sortable-ghost + .record:not(.sortable-drag)")).to_contain_text("Apple")
+    expect(page.locator(".sortable-ghost + .record:not(.sortable-drag)")).to_contain_text("Date")
     with page.expect_response("**/move/"):
         touch("touchEnd")
     page.reload()
-    expect(ui.titles.first).to_contain_text("Banana")
+    expect(ui.titles.first).to_contain_text("Cherry")

@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 
 
 @pytest.fixture(autouse=True)
-def _records_tab(agent, ui):
+def _records_tab(agent, ui, person):
+    person("PUT", "/records/order", {"ids": [record["id"] for record in person.records][::-1]})
     ui.open("records/")
 
 
@@ -17,8 +18,8 @@ def test_drag_while_a_record_arrives(ui, agent, person):
     ui.grab("Cherry")
     agent.turn("Elderberry")
     ui.drop_above("Banana")
-    expect(ui.titles).to_have_text(["Apple", "Cherry", "Banana", "Date", "Elderberry"])
-    assert order(person) == ["Apple", "Cherry", "Banana", "Date", "Elderberry"]
+    expect(ui.titles).to_have_text(["Apple", "Cherry", "Banana", "Elderberry", "Date"])
+    assert order(person) == ["Apple", "Cherry", "Banana", "Elderberry", "Date"]
 
 
 def test_drag_while_filtered(ui, page, person):
@@ -51,7 +52,7 @@ def test_editor_outlasts_an_error_and_a_live_update(ui, page, agent):
     expect(field).to_be_focused()
     field.fill("Blueberry")
     field.press("Control+Enter")
-    expect(ui.titles).to_have_text(["Apple", "Blueberry", "Cherry", "Date", "Elderberry"])
+    expect(ui.titles).to_have_text(["Apple", "Blueberry", "Cherry", "Elderberry", "Date"])
 
 
 def test_escape_closes_the_editor_unsaved(ui, page):
@@ -73,13 +74,14 @@ def test_range_link_highlights_its_messages_for_three_seconds(ui, page):
     expect(lit).to_have_count(0)
 
 
-def test_new_pin_that_does_not_fit_is_given_room(ui, page, server):
-    server.api("PATCH", "/settings", {"max_injection_chars": 100})
+def test_a_new_record_shows_its_cost_and_as_a_pin_is_given_room(ui, page, server):
+    server.api("PATCH", "/settings", {"max_global_injected": 0})
     ui.press("New record")
     page.get_by_label("Summary").fill("A long rule. " * 10)
+    expect(ui.dialog).to_contain_text("About 33 tokens in each request.")
     ui.press("Add record")
     ui.press("Pin", ui.record("A long rule"))
-    expect(ui.dialog).to_contain_text("does not fit")
+    expect(ui.dialog).to_contain_text("not injected")
     ui.press("Raise everywhere")
     expect(ui.record("A long rule").get_by_text("Injected", exact=True)).to_be_visible()
 

@@ -63,7 +63,7 @@ def test_a_chat_on_another_site_gets_a_tab(visit, page, agent):
     # Chromium takes any name under .localhost for loopback, and for a site of its own.
     with page.context.expect_page() as tab:
         visit("chat.localhost").click()
-    expect(tab.value.locator("#heaviest")).to_contain_text("Apple")
+    expect(tab.value.locator("#heaviest")).to_contain_text("a.py")
 
 
 def test_a_dialog_opened_while_the_server_is_down_fills_when_it_is_back(visit, ui, agent, server):
@@ -73,7 +73,7 @@ def test_a_dialog_opened_while_the_server_is_down_fills_when_it_is_back(visit, u
     button.click()
     expect(ui.dialog).to_contain_text("contextui is not running")
     server.start()
-    expect(ui.page.frame_locator("iframe").locator("#heaviest")).to_contain_text("Apple")
+    expect(ui.page.frame_locator("iframe").locator("#heaviest")).to_contain_text("a.py")
 
 
 def test_a_chat_that_is_not_named_says_what_to_do(visit, page):

@@ -128,7 +128,7 @@ def test_the_dsh_plugin_sends_parts_too(server):
     )
     assert phases.split() == ["sync", "request"]
     kinds = [row["kind"] for row in Person(server.api).rows]
-    assert kinds == ["person", "assistant", "injection", "person"]
+    assert kinds == ["person", "assistant", "person"]
 
 
 @pytest.mark.parametrize(

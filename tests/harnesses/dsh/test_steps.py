@@ -39,7 +39,7 @@ def test_session_is_described_and_its_model_writes_the_summaries(dsh, person, mo
     eventually(lambda: {record["writer"] for record in person.records} == {"lent"})
 
     model.summary = "The model's own words."
-    assert summaries(dsh.ask("Go on")) == ["The model's own words."]
+    assert summaries(dsh.ask("Go on")) == ["User (#1): Read the notes\n\nThe model's own words."]
     assert "Read the notes" not in texts(dsh.request)
     assert model.summaries[-1]["thinking"] == {"type": "disabled"}
     scenes.assert_dashboard_is_true(dsh, person)
@@ -80,7 +80,7 @@ def test_ctx_command_shares_the_switch_with_the_dashboard(dsh, person, server):
     dsh.reopen()
 
 
-def test_subagent_shows_under_its_parent_without_injection(dsh, person, server, model):
+def test_subagent_shows_under_its_parent_and_gets_its_custom_text(dsh, person, server, model):
     dsh.ask("Hello")
     person.inject("Answer in French")
     dsh.ask("Bonjour")
@@ -89,7 +89,7 @@ def test_subagent_shows_under_its_parent_without_injection(dsh, person, server, 
         lambda: [r for r in map(blocks, model.requests) if "Look around" in texts(r)]
     )
     assert "Bonjour" in texts(own)
-    assert starting(own, INJECTION) == []
+    assert starting(own, INJECTION) == starting(dsh.request, INJECTION) != []
     [key] = [s["id"] for s in server.api("GET", "/sessions")["items"] if s["parent"] == "s"]
     settled(Person(server.api, key))
     assert Person(server.api, key).records == []

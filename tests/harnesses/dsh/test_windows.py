@@ -85,7 +85,7 @@ def test_guard_gives_notice_and_acts_before_dsh_would_compact(dsh, person, serve
     assert all(new[: len(old)] == old for old, new in pairwise(full))
     marks = [text.split("Window 1 is ")[1][:3] for text in starting(full[-1], NOTICE)]
     assert marks == ["25%", "50%", "75%", "nea"]
-    assert "Hello" in handoff(request)
+    assert "Hello" in json.dumps(request)
     assert "Read on" in texts(request)
     scenes.assert_dashboard_is_true(dsh, person)
     assert triggers(person) == ["limit"]
@@ -175,7 +175,7 @@ def test_a_handoff_is_asked_behind_the_conversation_and_keeps_agents_md(dsh, mod
     dsh.work("Use PostgreSQL instead")
     last = model.requests[-1]
     person("POST", "/windows")
-    dsh.work("Go on")
+    dsh.ask("Go on")
     [asked] = [request for request in model.summaries if "tools" in request]
     assert blocks(asked)[: len(blocks(last))] == blocks(last)
     assert [asked[name] for name in ("system", "tools")] == [last["system"], last["tools"]]

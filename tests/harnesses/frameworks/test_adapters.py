@@ -45,7 +45,7 @@ def test_turns_are_shown_recorded_and_metered(agent, model, person, chat, stream
     said = ["" if row["parts"][0]["type"] == "call" else row["text"] for row in rows]
     assert said == [*texts(model.messages), "Done."]
     assert each_extends_the_last(model.requests)
-    assert [record["summary"][:9] for record in person.records] == ["Read a.py", "Read b.py"]
+    assert [record["summary"][:9] for record in person.records] == ["Read b.py", "Read a.py"]
     reported = [step["usage"] for step in person.items("/steps") if step["usage"]]
     assert [{name: usage[name] for name in USAGE} for usage in reported] == [USAGE] * 4
     assert person("GET")["model"] == "scripted"
