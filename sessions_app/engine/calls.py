@@ -222,11 +222,13 @@ def outcome(call: Part, result: Part) -> str:
     """What came of it, in a few words. An edit that worked has nothing to add."""
     if (wrong := problem(call, result)) or writes(call.name):
         return wrong
+    if loads_skill(call.name):
+        return "loaded"
     text = output(result)
     if len(text) <= 80:
         return gist(text, 80) or "no output"
     if tool_key(call.name) in DELEGATES:
-        return gist_of_ends(text, REPORT_CHARS)
+        return "started" if text.startswith("Async agent") else gist_of_ends(text, REPORT_CHARS)
     lines = text.count("\n") + 1
     if lines > 1 and only_looks(call):
         return f"{lines} lines"

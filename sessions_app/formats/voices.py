@@ -10,12 +10,14 @@ from sessions_app.engine.parts import SKILL, Content, Kind, Part
 
 # Each of these takes the rest of its block, which may hold any closing tag.
 HARNESS_TEXT = re.compile(
-    r"\[Request interrupted by user|Tool loaded\.\s*\Z|Stop hook feedback:\n"
+    r"Tool loaded\.\s*\Z|Stop hook feedback:\n"
     r"|A session-scoped Stop hook is now active|Caveat: The messages below were generated"
     r"|Skill \S+ (?:is|was) already loaded|Attached (?:image\(s\)|media) from tool result:"
     r"|(?:What did we do so far\?|Continue if you have next steps, or stop and ask [^\n]*)\s*\Z"
-    r"|<(?:local-command-std(?:out|err)|bash-std(?:out|err)|task-notification|user_shell_command)>"
+    r"|<task-notification>"
 )
+# The person's words may follow these.
+NOTE = re.compile(r"\[(?:Request interrupted by user|Left out: )[^\]\n]*\]")
 COMPACTION = re.compile(
     r"This session is being continued from a previous conversation"
     r"|Another language model started to solve this problem"
@@ -29,6 +31,8 @@ STANDING_TAGS = ("environment_context", "user_instructions", "skill")
 OTHER_TAGS = (
     *("system-reminder", "turn_aborted", "local-command-caveat", "recommended_plugins"),
     *("ide_opened_file", "ide_selection", "environment_details", "subagent_notification"),
+    *("local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"),
+    "user_shell_command",
 )
 OPENING_TAG = re.compile(rf"<({'|'.join(STANDING_TAGS + OTHER_TAGS)})(?: [^<>\n]*)?>")
 CLOSING_TAG = re.compile(r"</(system-reminder|environment_details)>\Z")
@@ -73,9 +77,8 @@ def content_of(role: str, parts: Iterable[Part], *, joins: bool = False) -> Cont
         return Content(role, Kind.SYSTEM, tuple(parts))
     if role == "assistant":
         return Content(role, Kind.ASSISTANT, tuple(parts), joins=joins)
-    if role != "user":
-        told = tuple(parts)
-        return Content(role, Kind.RESULT if _has(told, "result") else Kind.CONTEXT, told)
+    if role != "user" and not _has(parts := tuple(parts), "result"):
+        return Content(role, Kind.CONTEXT, tuple(parts))
     told = tuple(_sorted(parts))
     if _has(told, "text") or not _has(told, "result", "context"):
         return Content(role, Kind.PERSON, told)
@@ -131,7 +134,7 @@ def _answered(text: str, tool: str) -> Part:
 
 def _split_result(result: Part) -> list[Part]:
     """Claude Code ends a result with what the person said meanwhile, and with instructions."""
-    if result.failed and (refusal := REFUSAL.match(result.text)):
+    if refusal := REFUSAL.match(result.text):
         words = Part("text", refusal[2], call_id=result.call_id, raw=refusal[2])
         return [replace(result, text=refusal[1]), words]
     rest, wrapped = _trailing(result.text)
@@ -157,6 +160,8 @@ def _leading(text: str) -> tuple[Part, str] | None:
     """What the harness put at the start of this text, and the rest."""
     if HARNESS_TEXT.match(text) or COMPACTION.match(text):
         return Part("context", text), ""
+    if note := NOTE.match(text):
+        return Part("context", note[0]), text[note.end() :]
     if command := COMMAND.match(text):
         typed = f"{command['name']} {command['args'] or ''}".strip() or text
         asks = command["custom"] or command["args"]

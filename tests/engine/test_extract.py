@@ -41,7 +41,7 @@ def test_it_reads_every_format(extract, dialect):
 def test_an_edit_is_told_by_its_change_and_names_its_path_once(extract):
     edit = {"tool": "Edit", "file_path": "/src/a.py", "old_string": "x = 1", "new_string": "x = 2"}
     text = extract(step(1) + step(2, "The file /src/a.py has been updated.", **edit))
-    assert text.endswith("- Edit /src/a.py → wrote `x = 2` (#4)")
+    assert "\n- Edit /src/a.py → wrote `x = 2` (#4)\n" in text
 
 
 def test_a_long_range_keeps_every_request_in_a_tenth_of_its_size(extract):

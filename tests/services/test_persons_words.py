@@ -91,8 +91,8 @@ def test_the_answer_to_a_question_stays(mode, dialect, tool):
     assert agent.text.count(answer) == 1
 
 
-def test_what_the_person_says_in_the_middle_of_a_turn_stays(mode):
-    agent = Agent(dialect=ANTHROPIC, window=12_000)
+def test_what_the_person_says_in_the_middle_of_a_turn_stays(mode, dialect):
+    agent = Agent(dialect=dialect, window=12_000)
     agent.ask("Clean up")
     said = "The user sent the following message:\nKeep the logs!"
     agent.work(f"{OUTPUT}\n<system-reminder>\n{said}\n</system-reminder>")
@@ -134,6 +134,23 @@ def test_only_what_still_fails_is_handed_over(agent, person):
     hand_off(agent, person)
     assert "test_parser" not in agent.text
     assert "## Failed when last run\n- bash ruff check → exit 1; error: unused name" in read(agent)
+
+
+@pytest.mark.parametrize("later", ["pytest tests/b.py", "pytest tests/a.py -k smoke"])
+def test_another_selection_of_tests_mends_no_failure(agent, person, later):
+    agent.ask("Fix the tests")
+    agent.work(f"{OUTPUT}FAILED test_a\nExit code: 1", tool="bash", command="pytest tests/a.py")
+    agent.work("1 passed", tool="bash", command=later)
+    hand_off(agent, person)
+    assert "## Failed when last run\n- bash pytest tests/a.py" in read(agent)
+
+
+def test_interrupted_work_is_told_as_unfinished(agent, person):
+    agent.ask("Migrate all 40 tables")
+    agent.work()
+    agent.ask("[Request interrupted by user]\nUse tabs")
+    hand_off(agent, person)
+    assert in_order_and_once(agent, ["Migrate all", "before this work was finished", "Use tabs"])
 
 
 def test_past_their_share_pastes_are_clipped_first_and_then_the_oldest_go(wire, person):

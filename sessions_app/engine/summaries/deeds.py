@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from .. import calls, rounds
 from ..nodes import Entry
@@ -19,7 +20,20 @@ BOOKKEEPING = agenda.TOOLS | {"toolsearch", "updatenotes", "newcontext"}
 STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
 PREPARATION = re.compile(r"\A(?:\w*sh -l?c ['\"]?|cd \S+ (?:&&|;) |[A-Z_]+=\S+ |timeout \d+ )*")
 PROGRAM = re.compile(r"[^\s|;&<>]+(?: [a-z][\w:-]*(?![^\s|;&]))*")
+COMMAND_END = re.compile(r"[|;\n]|&&|\d?>|<<")
+IMMATERIAL = frozenset({"-q", "-v", "-vv", "-x", "-s", ".", "./..."})
 FOLDER = re.compile(r"(?<![\w.:/])(?:/[\w.@-]+){2,}(?=/)")
+
+
+class Action(NamedTuple):
+    """Equal for two tries at one thing, such as two runs of the same tests."""
+
+    program: str
+    arguments: frozenset[str]
+
+    def includes(self, other: "Action") -> bool:
+        """A run with fewer arguments selects less, and so tries more."""
+        return self.program == other.program and self.arguments <= other.arguments
 
 
 @dataclass
@@ -37,11 +51,13 @@ class Deed:
         return calls.changed_files(self.exchange.call)
 
     @cached_property
-    def action(self) -> str:
-        """Equal for two tries at one thing, such as two runs of the tests."""
+    def action(self) -> Action:
         call = self.exchange.call
-        program = PROGRAM.match(PREPARATION.sub("", calls.command(call)))
-        return program[0] if program else f"{call.name} {self.files or calls.short_target(call)}"
+        if not (command := PREPARATION.sub("", calls.command(call))):
+            return Action(f"{call.name} {self.files or calls.short_target(call)}", frozenset())
+        program = PROGRAM.match(command)
+        given = COMMAND_END.split(command[program.end() if program else 0 :], maxsplit=1)[0]
+        return Action(program[0] if program else "", frozenset(given.split()) - IMMATERIAL)
 
     @property
     def line(self) -> str:
@@ -50,7 +66,7 @@ class Deed:
         head = f"- {gist(call.name, 80)} {target or calls.target(call)}".rstrip()
         if result is NO_RESULT:
             outcome = "no result"
-        elif self.mended and self.problem:
+        elif self.mended:
             outcome = "failed, and worked later"
         else:
             outcome = calls.outcome(call, result) or _change(self.exchange)
@@ -84,7 +100,7 @@ def of(entries: Sequence[Entry], places: Sequence[int]) -> list[Deed]:
         )
         if polled:
             polled.exchange = replace(exchange, call=polled.exchange.call)
-        elif calls.tool_key(name) not in BOOKKEEPING and not calls.instructs(name):
+        elif calls.tool_key(name) not in BOOKKEEPING and not calls.asks(name):
             deeds.append(Deed(exchange, place_of[exchange.caller]))
             if started := STILL_RUNNING.search(exchange.result.text[: calls.HEADER_CHARS]):
                 running[started[1]] = deeds[-1]
@@ -93,18 +109,20 @@ def of(entries: Sequence[Entry], places: Sequence[int]) -> list[Deed]:
 
 
 def _mark_mended(deeds: Sequence[Deed]) -> None:
-    worked: set[str] = set()
+    worked: set[Action] = set()
     for deed in reversed(deeds):
-        deed.mended = deed.action in worked
-        if not (deed.mended or deed.problem or deed.exchange.result is NO_RESULT):
+        if deed.problem:
+            deed.mended = any(action.includes(deed.action) for action in worked)
+        elif deed.exchange.result is not NO_RESULT:
             worked.add(deed.action)
 
 
 def still_failing(deeds: Sequence[Deed]) -> list[Deed]:
     """The last try at each thing that has not worked since. A search that found nothing is none."""
     last = {deed.action: deed for deed in deeds}.values()
-    failed = (deed for deed in last if deed.problem and not calls.only_looks(deed.exchange.call))
-    return sorted(failed, key=lambda deed: deed.place)
+    failed = (deed for deed in last if deed.problem and not deed.mended)
+    worthy = (deed for deed in failed if not calls.only_looks(deed.exchange.call))
+    return sorted(worthy, key=lambda deed: deed.place)
 
 
 def changed_files(deeds: Iterable[Deed]) -> list[str]:

@@ -24,9 +24,10 @@ RECENT_MESSAGES, OLDER_EDITS, LOOKBACK = 300, 100, 5000
 NEWEST_STEPS = 12
 # The characters kept of the newest conclusions; each older one gets the last figure.
 CONCLUSION_CHARS, MOST_CONCLUSIONS = (2400, 1200, 800, 800, 500, 500, 300), 60
-REMARK_CHARS = 320
+REMARK_CHARS, TERSE = 320, 9
 # What a summary said was to come is out of date by the time that it is summarised in turn.
 FORWARD_LOOKING = ("Pending Jobs", "Current Work", "Next Step", "Primary Request")
+UNFINISHED = "(The user spoke again before this work was finished.)"
 NOTHING = "(tool output and harness text, left out)"
 
 
@@ -113,8 +114,9 @@ def of_span(past: Past, room: Room) -> str:
     conclusions = list(_conclusions(past, longest=room.tokens))
     steps, root = _steps(past), ""
     if steps and (root := deeds.root([d for d in past.deeds if past.is_recent(d.place)])):
-        steps = [(Told(at, text.replace(root, "")), weighty) for (at, text), weighty in steps]
-        tell([Told(-1, f"Relative paths are in {root}")])
+        steps = [(Told(at, text.replace(root, "…/")), weighty) for (at, text), weighty in steps]
+        tell([Told(-1, f"…/ stands for {root}")])
+    tell(_interruptions(past))
     tell(conclusions[:1])
     tell(_summaries(past, room.part(0.4)))
     tell((line for line, _ in steps[:NEWEST_STEPS]), 0.5)
@@ -123,7 +125,7 @@ def of_span(past: Past, room: Room) -> str:
     tell(conclusions)
     tell(line for line, _ in steps)
     order = {line: -rank for rank, (line, _) in enumerate(steps)}
-    told.sort(key=lambda line: order.get(line, -len(steps)))
+    told.sort(key=lambda line: order.get(line, 1))
     return _joined([*(Told(quote.place, quote.line) for quote in past.quotes), *told]) or NOTHING
 
 
@@ -139,9 +141,21 @@ def _conclusions(past: Past, *, longest: int) -> Iterator[Told]:
     places = list(islice(every, MOST_CONCLUSIONS))
     entries = past.read([past.branch[at] for at in places])
     for rank, (at, entry) in enumerate(zip(places, entries, strict=True)):
-        length = min(CONCLUSION_CHARS[min(rank, len(CONCLUSION_CHARS) - 1)], max(longest, 120))
-        if words := gist_of_ends(entry.content.words, length):
+        length = CONCLUSION_CHARS[min(rank, len(CONCLUSION_CHARS) - 1)]
+        if any(node.tokens <= TERSE for node in past.branch[at + 1 : at + 2]):
+            length *= 2  # "Yes, do 1" means nothing without the choices.
+        if words := gist_of_ends(entry.content.words, min(length, max(longest, 120))):
             yield Told(at, f"{Speaker.ASSISTANT.at(entry.node.id)}: {words}")
+
+
+def _interruptions(past: Past) -> Iterator[Told]:
+    """Where a request came before the agent had finished with the one before."""
+    works = False
+    for at in range(max(past.span.start, past.span.stop - RECENT_MESSAGES), past.span.stop + 1):
+        for node in past.branch[at : at + 1]:
+            if works and node.kind is Kind.PERSON and not node.results and past.shows(at - 1):
+                yield Told(at - 1, UNFINISHED)
+            works = bool(node.results) or (works and node.kind in (Kind.CONTEXT, Kind.SYSTEM))
 
 
 def _steps(past: Past) -> list[tuple[Told, bool]]:

@@ -14,6 +14,8 @@ from ..text import clip_middle, gist
 
 # A message of the person's that is longer than this counts as a paste.
 PASTE_CHARS = 1500
+# As a last resort, so does a shorter one of this many lines.
+SHORT_PASTE_CHARS, PASTE_LINES = 500, 12
 # When the person's words need the room, this share of it is still left for instructions.
 INSTRUCTIONS_SHARE = 0.6
 
@@ -100,6 +102,7 @@ def fit(quotes: Sequence[Quote], most: int, *, running: int, hint: str) -> Fitte
         lambda kept, excess: _clip(kept, excess, Voice.PERSON),
         lambda kept, excess: _unload(kept, excess, before=10**12),
         lambda kept, excess: _clip(kept, min(excess, _over_share(kept, most)), Voice.INSTRUCTIONS),
+        lambda kept, excess: _clip(kept, excess, Voice.PERSON, short_pastes=True),
         lambda kept, excess: _drop_oldest(kept, excess, hint),
     ]
     kept = list(quotes)
@@ -133,19 +136,24 @@ def _unload(quotes: list[Quote], excess: int, *, before: int) -> list[Quote]:
     return kept
 
 
-def _clip(quotes: list[Quote], excess: int, voice: Voice) -> list[Quote]:
+def _clip(
+    quotes: list[Quote], excess: int, voice: Voice, *, short_pastes: bool = False
+) -> list[Quote]:
     """Cut the longest down to one size, just far enough."""
-    long = [
-        quote.tokens for quote in quotes if quote.voice is voice and len(quote.text) > PASTE_CHARS
-    ]
-    if excess <= 0 or not long:
+    least, lines = (SHORT_PASTE_CHARS, PASTE_LINES) if short_pastes else (PASTE_CHARS, 0)
+
+    def is_long(quote: Quote) -> bool:
+        return quote.voice is voice and len(quote.text) > least and quote.text.count("\n") >= lines
+
+    sizes = [quote.tokens for quote in quotes if is_long(quote)]
+    if excess <= 0 or not sizes:
         return quotes
-    level = tokens.level(long, excess)
+    level = tokens.level(sizes, excess)
 
     def clipped(quote: Quote) -> Quote:
-        if quote.voice is not voice or quote.tokens <= level or len(quote.text) <= PASTE_CHARS:
+        if quote.tokens <= level or not is_long(quote):
             return quote
-        chars = max(len(quote.text) * (level - 30) // quote.tokens, PASTE_CHARS * 2 // 3)
+        chars = max(len(quote.text) * (level - 30) // quote.tokens, least * 2 // 3)
         ends = {"head": chars * 2 // 3, "tail": chars // 3}
         text = clip_middle(quote.text, **ends, item=quote.item, what="text")
         return quote if text == quote.text else replace(quote, text=text)
