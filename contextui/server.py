@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sqlite3
 import sys
 import threading
 import time
@@ -55,6 +56,11 @@ def set_up() -> None:
         raise CommandError(
             'PostgreSQL and Redis need the team extra. From a clone: pip install ".[team]"'
         ) from error
+    if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
+        raise CommandError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and contextui needs 3.35 or later. "
+            "Use a Python from python.org, uv or conda-forge, which bring their own."
+        )
 
 
 def running_address() -> str | None:

@@ -61,6 +61,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 DSH_PLUGIN = _ASSETS / "clients" / "dsh"
+OVERFLOWS = _ASSETS / "clients" / "python" / "contextui_client" / "overflows.json"
 BUTTON_SCRIPTS = [DSH_PLUGIN / "button.js", _ASSETS / "static" / "js" / "web-chat.js"]
 
 DATABASES = {

@@ -11,9 +11,10 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from openai import OpenAI
+from openai import APIStatusError, OpenAI
+from openai.types.chat import ChatCompletion
 
-from contextui_client import Context
+from contextui_client import Context, is_overflow
 
 READ: Any = {
     "type": "function",
@@ -42,12 +43,23 @@ def read(arguments: str) -> str:
         return f"Error: {error}"
 
 
+def ask(llm: OpenAI, ctx: Context, history: list[Any], *, usage: Any, tools: Any) -> ChatCompletion:
+    """One step. If the request is too long, try once more with a shorter one."""
+    messages = ctx.before_step(history, usage=usage, tools=tools)
+    try:
+        return llm.chat.completions.create(model=ctx.model, messages=messages, tools=tools)
+    except APIStatusError as error:
+        if not is_overflow(error):
+            raise
+    messages = ctx.on_overflow(history)
+    return llm.chat.completions.create(model=ctx.model, messages=messages, tools=tools)
+
+
 def run_turn(llm: OpenAI, ctx: Context, history: list[Any]) -> str:
     """Call the model until it answers without calling a tool."""
     tools, usage = [READ, *ctx.tools], None
     while True:
-        messages = ctx.before_step(history, usage=usage, tools=tools)
-        reply = llm.chat.completions.create(model=ctx.model, messages=messages, tools=tools)
+        reply = ask(llm, ctx, history, usage=usage, tools=tools)
         message, usage = reply.choices[0].message, reply.usage
         history.append(message)
         if not message.tool_calls:

@@ -1,10 +1,12 @@
-"""Messages in each format, and each provider's rules, written apart from the product's own."""
+"""Messages in each format, written apart from the product's own."""
 
 import json
 
+from tests import referees
+
 
 class Chat:
-    name = "openai-chat"
+    name, model = "openai-chat", "gpt-5.6"
 
     def system(self, text):
         return [{"role": "system", "content": text}]
@@ -25,20 +27,11 @@ class Chat:
         return [{"role": "tool", "tool_call_id": i, "content": o} for i, o in outputs.items()]
 
     def faults(self, request):
-        """The calls and results that are not paired as the provider demands."""
-        faults, waiting = [], set()
-        for message in [*request, {"role": "end"}]:
-            if message["role"] == "tool":
-                faults += [message["tool_call_id"]] * (message["tool_call_id"] not in waiting)
-                waiting.discard(message["tool_call_id"])
-            else:
-                faults += waiting
-                waiting = {call["id"] for call in message.get("tool_calls", [])}
-        return faults
+        return referees.of(self.name, self.model).faults(request)
 
 
 class Anthropic(Chat):
-    name = "anthropic"
+    name, model = "anthropic", ""
 
     def system(self, text):
         return []
@@ -53,13 +46,6 @@ class Anthropic(Chat):
             {"type": "tool_result", "tool_use_id": i, "content": o} for i, o in outputs.items()
         ]
         return [{"role": "user", "content": blocks}]
-
-    def faults(self, request):
-        faults, waiting = ["start"] * (request[0]["role"] != "user"), set()
-        for message in [*request, {"content": []}]:
-            faults += waiting ^ {block["tool_use_id"] for block in blocks(message, "tool_result")}
-            waiting = {block["id"] for block in blocks(message, "tool_use")}
-        return faults
 
 
 class Responses(Chat):
@@ -82,22 +68,6 @@ class Responses(Chat):
         return [
             {"type": "function_call_output", "call_id": i, "output": o} for i, o in outputs.items()
         ]
-
-    def faults(self, request):
-        faults, waiting, previous = [], set(), None
-        for item in [*request, {}]:
-            kind = item.get("type")
-            if kind == "function_call":
-                faults += ["reasoning"] * (previous not in ("reasoning", "function_call"))
-                waiting.add(item["call_id"])
-            elif kind == "function_call_output":
-                faults += [item["call_id"]] * (item["call_id"] not in waiting)
-                waiting.discard(item["call_id"])
-            else:
-                faults += [*waiting, *["reasoning"] * (previous == "reasoning")]
-                waiting = set()
-            previous = kind
-        return faults
 
 
 def blocks(message, kind):

@@ -1,18 +1,21 @@
 """A scripted agent on the real client, and a person at the API."""
 
 import json
+import re
 
 from contextui_client import Context
-from tests.dialects import CHAT, words
+from contextui_client.shapes import strings
+from tests.dialects import CHAT
 
 OUTPUT = "".join(f"{number}: a line of some source file\n" for number in range(80))
 INJECTION = "[Standing context"
 SUMMARY = "[Summary of earlier"
+OUR_START = re.compile(r"\n\n(?=\[[^\]\n]*, not a new request\])")
 
 
 class Agent:
     def __init__(self, key="s", dialect=CHAT, **options):
-        self.key, self.dialect, self.options = key, dialect, options
+        self.key, self.dialect, self.options = key, dialect, {"model": dialect.model} | options
         self.history = dialect.system("You are a coding agent.")
         self.request = []
         self.count = 0
@@ -59,7 +62,9 @@ class Agent:
 
 
 def ours(request, start):
-    return [text for text in map(words, request) if text.startswith(start)]
+    """Our texts that begin so, whether they stand alone or a neighbour carries them."""
+    texts = (piece for _key, text in strings(request) for piece in OUR_START.split(text))
+    return [text for text in texts if text.startswith(start)]
 
 
 class Person:

@@ -10,7 +10,7 @@ from itertools import cycle, product
 
 import pytest
 from django.db import connection
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -48,6 +48,8 @@ EAGER = {
     "saver_keep_read_steps": 1,
     "cache_read_price": 1,
 }
+# Shrinking a failure takes many minutes, so only the long run does it.
+PHASES = list(Phase) if settings.get_current_profile_name() == "long" else [Phase.generate]
 SEEN = Counter()
 SAID = re.compile(r"(?:request|answer|instruction)-\d+\.")
 
@@ -199,7 +201,10 @@ class Promises(RuleBasedStateMachine):
         assert "unavailable" in self.agent.ctx.call_tool("history_read_item", {"item_id": "1"})
         self.wire.fault = None
         # 7. The agent never depends on us.
-        assert request == (self.agent.history if fresh_client else previous + new)
+        if fresh_client:
+            assert without_thinking(request) == without_thinking(self.agent.history)
+        else:
+            assert request == previous + new
         self.adopt(request)
         self.disturbed |= fault == "lose" or fresh_client
         if fresh_client:
@@ -262,7 +267,8 @@ class Promises(RuleBasedStateMachine):
         self.step()
         self.change_autopilot(mode)
         # 3. Undo gives back the earlier messages exactly.
-        theirs = [m for m in self.agent.request if not ours([m], ASIDES)]
+        rows = conversation.page(Session.objects.get(key=self.agent.key)).rows
+        theirs = [row.message for row in rows if not ours([row.message], ASIDES)]
         assert without_thinking(theirs) == without_thinking(self.truth)
 
     @rule(pinned=st.booleans())
@@ -304,11 +310,11 @@ class Promises(RuleBasedStateMachine):
         assert self.agent.history == given
         session = Session.objects.get(key=self.agent.key)
         landed = self.check_audit()
-        self.check_dashboard(session, request)
-        self.check_validity(request)
+        shown = self.check_dashboard(session, request)
+        self.check_validity(request, shown)
         self.check_log(session)
         self.check_injection(request)
-        self.check_words(request)
+        self.check_words(shown)
         # 4. The prompt cache is respected.
         assert self.disturbed or landed or request[: len(previous)] == previous
         self.disturbed = False
@@ -316,19 +322,28 @@ class Promises(RuleBasedStateMachine):
 
     def check_dashboard(self, session, request):
         """1. The dashboard is true."""
-        assert [row.message for row in conversation.page(session).rows] == request
+        rows = conversation.page(session).rows
+        shown = [row.message for row in rows]
+        assert len(request) == sum(not row.carried for row in rows)
+        sent = iter(request)
+        for row, following in zip(rows, [*rows[1:], None], strict=True):
+            if row.carried:
+                assert json.dumps(row.text)[1:-1] in json.dumps(request)
+            else:
+                assert next(sent) == row.message or following.carried
         sent = session.steps.filter(sent=True).last()
         past = conversation.request_at(session, sent.revision).rows
-        assert without_thinking([row.message for row in past]) == without_thinking(request)
+        assert without_thinking([row.message for row in past]) == without_thinking(shown)
+        return shown
 
-    def check_validity(self, request):
+    def check_validity(self, request, shown):
         """2. Requests stay valid."""
         assert self.dialect.faults(request) == []
         system = self.dialect.system("You are a coding agent.")
         assert request[: len(system)] == system
         assert self.newest[0] in request
         remaining = iter(self.untrimmed(self.truth))
-        theirs = [m for m in request if not ours([m], OURS)]
+        theirs = [m for m in shown if not ours([m], OURS)]
         assert all(message in remaining for message in self.untrimmed(theirs))
         for position, message in enumerate(request):
             for block in blocks(message, "thinking"):
@@ -408,7 +423,9 @@ def dialect(request, monkeypatch):
 def search(machine, **options):
     """`pytest -s` shows what the search came across."""
     SEEN.clear()
-    limits = settings(stateful_step_count=30, suppress_health_check=list(HealthCheck), **options)
+    limits = settings(
+        stateful_step_count=30, phases=PHASES, suppress_health_check=list(HealthCheck), **options
+    )
     run_state_machine_as_test(machine, settings=limits)
     print(dict(SEEN))
 

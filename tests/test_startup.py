@@ -4,14 +4,18 @@ import json
 import os
 import shlex
 import socket
+import sqlite3
 import stat
 import subprocess
 import sys
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 
 from contextui import __version__
+from contextui.errors import CommandError
+from contextui.server import set_up
 from tests.backends import sqlite_only
 from tests.server import CHECKOUT, Server
 
@@ -148,3 +152,12 @@ def test_a_damaged_database_is_named_and_left_alone(stopped):
     database.write_text("not a database")
     assert_refused(stopped.run("--port", "0"), "Cannot use the database")
     assert database.read_text() == "not a database"
+
+
+def test_too_old_an_sqlite_is_refused_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("CONTEXTUI_HOME", str(tmp_path))
+    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
+    monkeypatch.setattr(connection, "vendor", "sqlite")
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(CommandError, match=r"needs 3\.35"):
+        set_up()

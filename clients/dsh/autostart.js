@@ -1,6 +1,6 @@
 // Starting the local server. Its own lock keeps it to one, however many DSH processes try.
 import {spawn} from 'node:child_process'
-import {closeSync, mkdirSync, openSync} from 'node:fs'
+import {closeSync, existsSync, mkdirSync, openSync} from 'node:fs'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
 
@@ -19,9 +19,15 @@ export async function launch(command, server) {
   throw new Error(`see ${log}`)
 }
 
+/** A venv's python.exe starts a child, which gets a console window whatever we ask for. */
+export function windowless(program) {
+  const twin = program.replace(/python\.exe$/i, 'pythonw.exe')
+  return existsSync(twin) ? twin : program
+}
+
 function detach([program, ...options], home, log) {
   const errors = openSync(log, 'a', 0o600)
-  const child = spawn(program, options, {
+  const child = spawn(windowless(program), options, {
     cwd: home, // `python -m` would import from the agent's project
     env: {...process.env, CONTEXTUI_HOME: home},
     stdio: ['ignore', 'ignore', errors], // its output holds the token

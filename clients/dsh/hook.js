@@ -60,7 +60,7 @@ export class Hook {
 
   /** After an overflow, tries again with a shorter request. Failing that, DSH compacts. */
   async afterError(step, next) {
-    if (step.failure.code !== 'CONTEXT_WINDOW_EXCEEDED' || step.signal.aborted) return next()
+    if (step.signal.aborted || !(await this.#isOverflow(step.failure))) return next()
     const size = () => this.ctx.tokenMeter.measure(this.session).surfaceTokens
     const shorter = await this.#inTurn(async () => {
       const before = size()
@@ -68,6 +68,12 @@ export class Hook {
       return this.#replay || size() < before
     })
     return shorter ? {kind: 'retry'} : next()
+  }
+
+  async #isOverflow({code, message}) {
+    if (code === 'CONTEXT_WINDOW_EXCEEDED') return true
+    const {items} = await this.link.server.call('GET', '/overflows').catch(() => ({items: []}))
+    return items.some(wording => String(message).toLowerCase().includes(wording))
   }
 
   notice({type, data}) {

@@ -59,6 +59,7 @@ async function ask(ctx, session, job, prefix, signal) {
   for await (const chunk of chunks) {
     if (chunk.type === 'text-delta') result.text += chunk.text
     if (chunk.type === 'usage') result.usage = chunk.usage
+    if (chunk.type === 'finish') result.finish_reason = chunk.reason.kind
     if (chunk.type === 'finish' && chunk.reason.failure) result.error = chunk.reason.failure.message
   }
   return result

@@ -1,7 +1,9 @@
 """What a hook calls: the step, summary jobs and model tools."""
 
+import json
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, JsonResponse
 from ninja import Query, Router, Schema
 from pydantic import RootModel
@@ -30,6 +32,18 @@ class ToolResult(Schema):
 def step(request: HttpRequest, key: str, hook: Hook) -> JsonResponse:
     """Store the new messages, and get the splices that make the next request."""
     return JsonResponse(steps.step(owner(request), key, hook).model_dump())
+
+
+@router.delete("/sessions/{key}/step/{writer}", response={204: None})
+def release(request: HttpRequest, key: str, writer: str) -> None:
+    """This writer has closed, so one that it has displaced may go on."""
+    steps.release(session_of(request, key), writer=writer)
+
+
+@router.get("/overflows", response=Listing[str])
+def list_overflows(request: HttpRequest) -> object:
+    """In lower case, the wordings with which providers refuse a request as too long."""
+    return Paging().of(list(json.loads(settings.OVERFLOWS.read_bytes())))
 
 
 @router.post("/sessions/{key}/jobs/{int:job}", response={204: None})

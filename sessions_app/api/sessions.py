@@ -83,6 +83,7 @@ class MessageOut(Schema):
     tokens: int
     parts: list[PartOut]
     arrived: bool
+    carried: bool = Field(description="Our text, which travels inside a neighbouring message.")
     protected: bool
     turn: int
     fold: int | None = Field(None, alias="fold.id", description="The fold that this summarises.")

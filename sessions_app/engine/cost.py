@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .nodes import Node, total_tokens
+from .parts import Kind
 from .splices import shared_start
 
 
@@ -38,8 +39,17 @@ def prices_of(model: str) -> Prices:
     return next((found for name, found in BY_MODEL if re.search(name, model.lower())), USUAL)
 
 
-def rebilled(sent: Sequence[Node], new: Sequence[Node]) -> int:
+def still_cached(nodes: Sequence[Node], intact: int) -> int:
+    """How many of its `intact` first messages a cache with marks still has. It keeps a prefix only
+    where an earlier request ended, which is before a reply."""
+    while intact and nodes[intact - 1].kind is Kind.ASSISTANT:
+        intact -= 1
+    return intact
+
+
+def rebilled(sent: Sequence[Node], new: Sequence[Node], *, marked: bool) -> int:
     """Tokens that were cached and will be billed afresh: all that stay after the first change."""
     same = shared_start(sent, new)
+    same = still_cached(sent, same) if marked and same < len(sent) else same
     cached = {node.item for node in sent[same:]}
     return total_tokens(node for node in new[same:] if node.item in cached)

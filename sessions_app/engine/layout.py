@@ -33,6 +33,7 @@ class Layout:
         self.index: dict[int, int] = {}
         self._jumps: list[int] = []  # where an id is not the last one plus one
         self._cuts = pairing.Cuts()
+        self._restart = -1  # the place before which the provider reads nothing
         self.extend(items)
 
     def extend(self, items: Sequence[Node]) -> None:
@@ -41,6 +42,8 @@ class Layout:
                 self._jumps.append(place)
             self.index[node.id] = place
             self.branch.append(node)
+            if node.restarts:
+                self._restart = place
         self._cuts.follow(self.branch)
         self._requests: set[int] | None = None
 
@@ -64,6 +67,9 @@ class Layout:
         edges = pairwise([start, *jumps, stop])
         return [[self.branch[first].id, self.branch[after - 1].id] for first, after in edges]
 
+    def snap(self, span: range) -> range:
+        return pairing.widened(self._cuts.allowed, span)
+
     def may_fold(self, span: range) -> bool:
         if self._requests is None:
             self._requests = pairing.newest_requests(self.branch)
@@ -72,14 +78,19 @@ class Layout:
 
     def gap(self, anchor: int) -> int | None:
         """The gap after this item (0: at the start), if a message of ours may stand there."""
-        if anchor == 0:
-            return 0 if self.branch and self.branch[0].kind is not Kind.SYSTEM else None
-        if anchor not in self.index:
+        if anchor and anchor not in self.index:
             return None
-        gap = self.index[anchor] + 1
-        # After a closing reply it would read as the person's next request.
-        dangling = gap == len(self.branch) and self.branch[-1].kind is Kind.ASSISTANT
-        return gap if self._cuts.allowed[gap] and not dangling else None
+        gap = self.index[anchor] + 1 if anchor else 0
+        if gap <= self._restart or not self.branch:
+            return None
+        if gap == 0:
+            return None if self.branch[0].kind is Kind.SYSTEM else 0
+        if gap == len(self.branch):
+            # After a closing reply it would read as the person's next request.
+            return None if self.branch[-1].kind is Kind.ASSISTANT else gap
+        # A result carries it, also while a call that the provider runs is still open.
+        carried = self.branch[gap - 1].results and self.branch[gap].kind is Kind.ASSISTANT
+        return gap if self._cuts.allowed[gap] or carried else None
 
     def edges(self, view: View, since: int) -> dict[int, int]:
         """For each place in the branch where a node of the view starts, that node's position.

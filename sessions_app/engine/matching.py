@@ -4,7 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 
-from .nodes import Node, unfold
+from .bundles import Bundle
+from .nodes import Node, ids, unfold
 from .parts import Kind
 
 
@@ -16,6 +17,7 @@ class Log:
     items: list[Node] = field(default_factory=list)  # the harness's, oldest first
     successors: dict[tuple[int, int], Node] = field(default_factory=dict)
     written: dict[int, Node] = field(default_factory=dict)
+    bundles: dict[Bundle, Node] = field(default_factory=dict)
     last_id: int = 0
 
     def add(self, node: Node, *, written: bool) -> None:
@@ -26,6 +28,8 @@ class Log:
         else:
             self.items.append(node)
             self.successors[node.follows, node.fingerprint] = node
+        if node.bundled:
+            self.bundles[Bundle(tuple(node.bundled), node.joins)] = node
         if node.bare:
             self.nodes[node.bare.id] = node.bare
 
@@ -63,7 +67,7 @@ class Matcher:
         return None
 
     def _take(self, node: Node) -> bool:
-        items = node.items
+        items = ids(unfold([node], self.log.nodes)) if node.bundled else node.items
         if node.kind is Kind.INJECTION:
             return True
         if any(i in self.taken or (i in self.live and i not in self.released) for i in items):

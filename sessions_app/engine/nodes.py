@@ -24,6 +24,13 @@ class Node:
     call_tokens: int = 0
     joins: bool = False
     instructs: bool = False  # it holds standing instructions
+    needs: Sequence[str] = ()  # earlier calls that it must stay with, beside those it answers
+    lasting: bool = False  # see Content, for these two
+    restarts: bool = False
+    images: int = 0
+    media_bytes: int = 0
+    wording: int = 0  # of a system message: equal for two that differ only in numbers
+    bundled: Sequence["Node"] = ()  # those that travel in it; with `joins`, as a reply
     stands_in: bool = False  # see Content; known only while the node is new
     imposed: bool = False  # the harness left us no choice, so it may cover the newest request
     covers: Sequence[int] = ()  # the items that it stands in for
@@ -63,11 +70,17 @@ def unfold(nodes: Iterable[Node], log: Mapping[int, Node]) -> list[Node]:
     """The items behind these nodes: the harness's history, had we never touched it."""
     items: list[Node] = []
     for node in nodes:
-        if node.covers:
+        if node.bundled:
+            items += unfold(node.bundled, log)
+        elif node.covers:
             items += map(log.__getitem__, node.covers)
         elif node.kind is not Kind.INJECTION:
             items.append(node)
     return items
+
+
+def unbundled(nodes: Iterable[Node]) -> list[Node]:
+    return [part for node in nodes for part in node.bundled or [node]]
 
 
 def total_tokens(nodes: Iterable[Node]) -> int:

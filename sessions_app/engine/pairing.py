@@ -7,6 +7,8 @@ from itertools import compress, count, pairwise
 from .nodes import Node
 from .parts import Kind
 
+FURTHEST_NEED = 2000
+
 
 @dataclass(slots=True)
 class Cuts:
@@ -29,9 +31,20 @@ class Cuts:
                         allowed[index - between : index] = [False] * between
                     if calls:
                         waiting[call_id] = calls
+            if node.needs and (between := _distance(nodes, index)):
+                allowed[index - between + 1 : index + 1] = [False] * between
             for call_id in node.calls:
                 waiting.setdefault(call_id, []).append(index)
         return allowed
+
+
+def _distance(nodes: Sequence[Node], index: int) -> int:
+    """How far back the earliest of the calls stands that this node needs."""
+    wanted, found = set(nodes[index].needs), index
+    for earlier in reversed(range(max(index - FURTHEST_NEED, 0), index)):
+        if wanted.intersection(nodes[earlier].calls):
+            wanted, found = wanted.difference(nodes[earlier].calls), earlier
+    return index - found
 
 
 def rounds_back(nodes: Sequence[Node], since: int = 0) -> Iterator[range]:
@@ -46,7 +59,10 @@ def rounds(nodes: Sequence[Node]) -> list[range]:
 
 def snap(nodes: Sequence[Node], wanted: range) -> range:
     """Widen a range to whole rounds."""
-    allowed = Cuts().follow(nodes)
+    return widened(Cuts().follow(nodes), wanted)
+
+
+def widened(allowed: Sequence[bool], wanted: range) -> range:
     start, stop = wanted.start, wanted.stop
     while not allowed[start]:
         start -= 1

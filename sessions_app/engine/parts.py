@@ -33,6 +33,9 @@ class Part:
     opaque_tokens: int = 0  # the price of what has no text: pixels, encrypted reasoning
     topic: str = ""  # makes "context" a standing instruction, which a later one on it replaces
     raw: str = ""  # the text as it travelled, where `text` is only what was typed
+    needs: str = ""  # the id of an earlier call that it is meaningless without
+    size: int = 0  # of an "image", which is any attachment: its bytes in the request
+    media: "tuple[Part, ...]" = ()  # the attachments of a result
 
     @property
     def announced_skill(self) -> str:
@@ -50,6 +53,8 @@ class Content:
     joins: bool = False  # one reply may run over several such messages
     stands_in: bool = False  # the harness put it in place of messages that it compacted
     unreadable: str = ""  # why its format cannot read it
+    lasting: bool = False  # no summary can stand for it: it loads tools, or is sealed
+    restarts: bool = False  # the provider ignores all that comes before it
 
     def of(self, *types: PartType) -> list[Part]:
         return [part for part in self.parts if part.type in types]

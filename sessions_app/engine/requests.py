@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from . import weights
+from . import cost, weights
 from .nodes import Node, total_tokens, unfold, unpack
 from .parts import Kind
 
@@ -42,8 +42,8 @@ class Request:
 
 
 class Ledger:
-    def __init__(self, log: Mapping[int, Node]) -> None:
-        self.log = log
+    def __init__(self, log: Mapping[int, Node], *, marked: bool) -> None:
+        self.log, self.marked = log, marked
         self.handoffs: Collection[int | None] = ()
         self.requests: list[Request] = []
         self.revision = 0
@@ -102,7 +102,8 @@ class Ledger:
             self._intact, self._broken_by = 0, Change.PREAMBLE
         elif last:
             whole = self._intact == self._sent
-            cached = last.tokens if whole else fixed + total_tokens(self._nodes[: self._intact])
+            kept = cost.still_cached(self._nodes, self._intact) if self.marked else self._intact
+            cached = last.tokens if whole else fixed + total_tokens(self._nodes[:kept])
             plain_cached = min(last.unmanaged, self._plain + fixed)
         request = Request(
             number=len(self.requests) + 1,

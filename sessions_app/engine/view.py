@@ -14,7 +14,12 @@ INVERSE = pow(BASE, -1, PRIME)
 
 def roll(prefix: int, node: Node) -> int:
     """The hash of a request, one message further on."""
-    return (prefix * BASE + node.fingerprint) % PRIME
+    return (prefix * BASE + _mark(node)) % PRIME
+
+
+def _mark(node: Node) -> int:
+    """Stored replies may be bound to a block that stood alone, where it is now carried."""
+    return node.fingerprint + (node.kind is Kind.INJECTION)
 
 
 @dataclass(slots=True)
@@ -23,6 +28,8 @@ class View:
     nodes: list[Node] = field(default_factory=list)
     tokens: int = 0
     prefix: int = 0
+    images: int = 0
+    media_bytes: int = 0
     settled: bool = True  # false while more messages could wake a suspended edit
     edits: Sequence[Node] = ()  # these two are what it was rendered from
     blocks: Sequence[Block] = ()
@@ -34,18 +41,25 @@ class View:
             self.nodes.append(shown)
             self.tokens += shown.tokens
             self.prefix = roll(self.prefix, shown)
+            if shown.media_bytes:
+                self.images += shown.images
+                self.media_bytes += shown.media_bytes
 
     def head(self, length: int) -> "View":
         """A new view of the first nodes, at the cost of the rest."""
         head = replace(self, nodes=self.nodes[:length])
         for node in reversed(self.nodes[length:]):
             head.tokens -= node.tokens
-            head.prefix = (head.prefix - node.fingerprint) * INVERSE % PRIME
+            head.images -= node.images
+            head.media_bytes -= node.media_bytes
+            head.prefix = (head.prefix - _mark(node)) * INVERSE % PRIME
         return head
 
     def can_append(self, items: Sequence[Node]) -> bool:
         """Whether `extend` gives what a fresh `render` would, so a step costs what is new."""
         if not (self.settled and self.nodes):
+            return False
+        if any(node.needs or node.restarts for node in items):
             return False
         last = self.nodes[-1]
         if last.kind in (Kind.SUMMARY, Kind.INJECTION):

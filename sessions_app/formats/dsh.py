@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sessions_app.engine import marks
+from sessions_app.engine.bundles import Manners
 from sessions_app.engine.parts import Content, Kind, Part
 
 from . import base, voices
@@ -35,6 +36,10 @@ class Dsh(Format):
 
     def write_system(self, text: str) -> None:
         return None
+
+    def manners(self, model: str) -> Manners:
+        """DSH joins neighbours itself, and puts its own reminders after results."""
+        return Manners()
 
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         return message | {"content": base.as_blocks(next(iter(texts.values())))}

@@ -5,8 +5,8 @@ from typing import Any
 
 from sessions_app.engine.parts import Content, Kind, Part
 
-from . import anthropic, base, voices
-from .base import Json, UnreadableError
+from . import anthropic, base, providers, voices
+from .base import Format, Json, UnreadableError
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
 REASONING = (*anthropic.THINKING, "reasoning", "reasoning_content")
@@ -15,17 +15,16 @@ CALLS = ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_
 BOOKKEEPING = ("id", "response_metadata", "usage_metadata")
 
 
-class LangChain(anthropic.CarriesThinking):
+class LangChain(Format):
     def read(self, message: Json) -> Content:
         role, content = _role(message), message.get("content")
         if role == "tool":
             call_id, failed = _answered(message), message.get("status") == "error"
-            return voices.content_of(
-                role, base.result_parts(content, call_id=call_id, failed=failed)
-            )
+            parts = base.result_parts(content, call_id=call_id, failed=failed)
+            return anthropic.with_traits(voices.content_of(role, parts), content)
         if base.field(message, "additional_kwargs").get("lc_source") == "summarization":
             return Content(role, Kind.SUMMARY, tuple(base.plain_parts(content)), stands_in=True)
-        return voices.content_of(role, _parts(message))
+        return anthropic.with_traits(voices.content_of(role, _parts(message)), content)
 
     def write(self, text: str) -> Json:
         return {"type": "human", "content": text}
@@ -33,7 +32,16 @@ class LangChain(anthropic.CarriesThinking):
     def write_system(self, text: str) -> Json:
         return {"type": "system", "content": text}
 
+    def write_reply(self, text: str) -> Json:
+        return {"type": "ai", "content": text}
+
+    def carrying(self, result: Json, text: str) -> Json | None:
+        is_plain = _role(result) == "tool" and not self.read(result).lasting
+        return super().carrying(result, text) if is_plain else None
+
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
+        if self.read(message).lasting:
+            return message
         if _role(message) == "tool":
             return message | {"content": texts.get(_answered(message), message.get("content"))}
         if not isinstance(content := message.get("content"), list):
@@ -44,7 +52,7 @@ class LangChain(anthropic.CarriesThinking):
         about = base.field(message, "response_metadata")
         blocks = base.as_blocks(message.get("content"))
         kept = [block for block in blocks if base.block_type(_unwrapped(block)) not in REASONING]
-        if kept == blocks or not anthropic.is_claude(about.get("model_name") or about.get("model")):
+        if kept == blocks or not providers.is_claude(about.get("model_name") or about.get("model")):
             return None
         return message | {"content": kept or ([] if _calls(message) else anthropic.NO_REPLY)}
 

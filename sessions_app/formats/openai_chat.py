@@ -5,8 +5,10 @@ from typing import Any
 
 from sessions_app.engine.parts import Content, Part
 
-from . import base, voices
+from . import anthropic, base, voices
 from .base import Format, Json, UnreadableError
+
+REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
 
 
 class OpenAIChat(Format):
@@ -24,9 +26,23 @@ class OpenAIChat(Format):
     def shorten(self, message: Json, texts: Mapping[str, str]) -> Json:
         return message | {"content": next(iter(texts.values()))}
 
+    def without_reasoning(self, message: Json) -> Json | None:
+        """LiteLLM and OpenRouter carry Claude's signed thinking in fields of their own."""
+        details = base.as_blocks(message.get("reasoning_details"))
+        formats = (base.as_text(each.get("format")) for each in details if isinstance(each, dict))
+        if not (message.get("thinking_blocks") or any("claude" in name for name in formats)):
+            return None
+        bare = {key: value for key, value in message.items() if key not in REASONING}
+        if extras := base.field(bare, "provider_specific_fields"):
+            bare["provider_specific_fields"] = {
+                k: v for k, v in extras.items() if k not in REASONING
+            }
+        is_empty = not (bare.get("content") or bare.get("tool_calls"))
+        return bare | {"content": anthropic.NO_REPLY} if is_empty else bare
+
 
 def _parts(message: Json, blocks: list[Any]) -> Iterator[Part]:
-    if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+    if reasoning := next(filter(None, map(message.get, REASONING)), None):
         yield base.reasoning_part(reasoning)
     yield from base.plain_parts(blocks)
     yield from base.plain_parts(message.get("refusal"))

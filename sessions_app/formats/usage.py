@@ -4,13 +4,13 @@ from typing import Any
 
 from sessions_app.engine.tokens import Usage
 
-from .base import Json
+from .base import Json, block_type, field
 
 
 def read(usage: Json) -> Usage | None:
     """None where nothing was counted, as in many streamed replies."""
     if "inputTokens" in usage:
-        return _of_dsh(usage)
+        return _in_camel_case(usage)
     details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
     # Anthropic counts cached tokens beside the input; OpenAI and DeepSeek count them within it.
     read_beside = _count(usage, "cache_read_input_tokens")
@@ -25,9 +25,25 @@ def read(usage: Json) -> Usage | None:
     return Usage(prompt, cached or read_beside, output) if prompt else None
 
 
-def _of_dsh(usage: Json) -> Usage | None:
-    cached = _count(usage, "cacheReadTokens")
-    prompt = _count(usage, "inputTokens") + cached + _count(usage, "cacheWriteTokens")
+def of_request(usage: Json) -> Usage | None:
+    """The size of one request. Where the provider has run tools, its figure adds up several."""
+    rounds = usage.get("iterations")
+    sampled = [r for r in rounds if block_type(r) == "message"] if isinstance(rounds, list) else []
+    if sampled:
+        first, last = read(sampled[0]), read(sampled[-1])
+        if not (first and last):
+            return None
+        # What the tools returned is part of the reply.
+        return Usage(first.prompt, first.cached, max(last.prompt + last.output - first.prompt, 0))
+    tools = field(usage, "server_tool_use")
+    return None if any(_count(tools, name) for name in tools) else read(usage)
+
+
+def _in_camel_case(usage: Json) -> Usage | None:
+    """DSH's, and Bedrock's."""
+    cached = _count(usage, "cacheReadTokens") + _count(usage, "cacheReadInputTokens")
+    written = _count(usage, "cacheWriteTokens") + _count(usage, "cacheWriteInputTokens")
+    prompt = _count(usage, "inputTokens") + cached + written
     return Usage(prompt, cached, _count(usage, "outputTokens")) if prompt else None
 
 

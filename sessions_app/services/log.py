@@ -1,16 +1,18 @@
 """The log on disk: turning messages into rows and nodes, and reading them back."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+from zlib import crc32
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import tokens
 from sessions_app.engine.matching import Log
-from sessions_app.engine.nodes import Entry, Node, unpack
+from sessions_app.engine.nodes import Entry, Node, ids, unpack
 from sessions_app.engine.parts import Content, Kind, Part
 from sessions_app.formats import FORMATS, Json, UnreadableError, voices
 from sessions_app.formats.base import as_text, opaque
@@ -21,6 +23,9 @@ from .errors import NotFoundError
 BATCH = 900
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 KINDS = {kind.value: kind for kind in Kind}
+BUNDLE = "bundle"  # in place of a kind: the row repeats others, and nobody is shown it
+TRAITS = ("needs", "lasting", "restarts", "images", "media_bytes", "wording")
+NUMBER = re.compile(r"\b\d[\d,.:]*")
 
 
 def dump(value: Any) -> str:
@@ -62,7 +67,7 @@ def describe(
     node.reasoning_tokens = sum(map(tokens.of_part, content.of("reasoning")))
     # A result that came as plain text has its tool's name, and no call to stay with.
     node.results = [p.call_id for p in content.of("result") if p.call_id or not p.name] or ()
-    node.instructs = kind is not Kind.ASSISTANT and bool(content.instructions)
+    _add_traits(node, content)
     if content.unreadable:
         # It may be a result, so no cut may come before it. None comes before its own results.
         node.results = ["?"]
@@ -72,10 +77,26 @@ def describe(
     return New(node, message, content)
 
 
+def _add_traits(node: Node, content: Content) -> None:
+    needs = [part.needs for part in content.parts if part.needs]
+    if node.kind is Kind.ASSISTANT:
+        # These answer tools that the provider ran.
+        needs, node.results = [*needs, *node.results], ()
+    node.needs = [call for call in needs if call not in node.calls] or ()
+    node.instructs = node.kind is not Kind.ASSISTANT and bool(content.instructions)
+    node.lasting, node.restarts = content.lasting, content.restarts
+    for part in content.of("image"):
+        node.images, node.media_bytes = node.images + (not part.name), node.media_bytes + part.size
+    if node.kind is Kind.SYSTEM and content.words and not content.of("other"):
+        node.wording = crc32(NUMBER.sub("", content.words).encode())
+
+
 def _add_twin(node: Node, size: int, fingerprint: int) -> None:
     node.bare = Node(-node.id, node.kind, size, fingerprint, calls=node.calls, joins=node.joins)
     node.bare.tools, node.bare.covers = node.tools, (node.id,)
     node.bare.call_tokens = node.call_tokens
+    for name in TRAITS:
+        setattr(node.bare, name, getattr(node, name))
 
 
 def read(session: Session, message: Json) -> Content:
@@ -98,7 +119,7 @@ def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
             "session_id": session.pk,
             "item": node.id,
             "follows": node.follows,
-            "kind": node.kind.value,
+            "kind": BUNDLE if node.bundled else node.kind.value,
             "written": written,
             "digest": node.fingerprint,
             "tokens": node.tokens,
@@ -114,7 +135,9 @@ def _shape(node: Node) -> str:
     bound = node.bare and [node.prefix, node.bare.tokens, node.bare.fingerprint]
     shape = [node.calls, node.tools, node.results, node.joins, bound]
     rest = [node.reasoning_tokens, node.call_tokens, node.instructs]
-    shape += rest if any(rest) else []
+    traits = {name: value for name in TRAITS if (value := getattr(node, name))}
+    traits |= {"bundled": ids(node.bundled)} if node.bundled else {}
+    shape += [*rest, traits] if traits else rest if any(rest) else []
     return dump(shape) if any(shape) else ""
 
 
@@ -122,18 +145,28 @@ def load(session: Session, log: Log) -> None:
     """Add the messages that `log` does not have yet."""
     columns = ("item", "kind", "tokens", "digest", "follows", "written", "shape")
     rows = session.messages.filter(item__gt=log.last_id).order_by("item").values_list(*columns)
+    bundles: list[Node] = []
     for item, kind, size, fingerprint, follows, written, shape in rows:
-        node = Node(item, KINDS[kind], size, fingerprint, follows)
+        node = Node(item, KINDS.get(kind, Kind.CONTEXT), size, fingerprint, follows)
         if shape:
             calls, tools, results, node.joins, bound, *inner = json.loads(shape)
             node.reasoning_tokens, node.call_tokens, instructs = [*inner, 0, 0, 0][:3]
             node.instructs = bool(instructs)
+            for name, value in inner[3].items() if inner[3:] else ():
+                setattr(node, name, value)
             node.calls, node.results = calls or (), results or ()
             node.tools = [intern(name) for name in tools] or ()
             if bound:
                 node.prefix = bound[0]
                 _add_twin(node, *bound[1:])
-        log.add(node, written=written)
+        if node.bundled:
+            bundles.append(node)
+        else:
+            log.add(node, written=written)
+    # Last, since a fork logs the parts after their bundle.
+    for node in bundles:
+        node.bundled = [log.nodes[part] for part in cast("list[int]", node.bundled)]
+        log.add(node, written=True)
 
 
 def load_covers(session: Session, log: Log) -> None:
@@ -163,13 +196,20 @@ def entries(session: Session, nodes: Sequence[Node]) -> list[Entry]:
 
 def containing(session: Session, text: str) -> QuerySet[Message]:
     """Every message that the session ever had with this text in it, oldest first."""
-    messages = session.messages.order_by("item")
+    messages = session.messages.exclude(kind=BUNDLE).order_by("item")
     return messages.filter(text__icontains=as_text(text)) if text else messages
 
 
-def written_elsewhere(session: Session, fingerprints: Sequence[int]) -> dict[int, Kind]:
+def written_elsewhere(session: Session, fingerprints: Sequence[int]) -> dict[int, Message]:
     """Those of these that we wrote in any of the owner's sessions: a fork brings them along."""
-    ours = Message.objects.filter(written=True, kind__in=(Kind.SUMMARY, Kind.INJECTION))
-    rows = ours.filter(session__owner_id=session.owner_id).values_list("digest", "kind")
+    ours = Message.objects.filter(written=True, kind__in=(Kind.SUMMARY, Kind.INJECTION, BUNDLE))
+    rows = ours.filter(session__owner_id=session.owner_id).defer("body", "text")
     batches = (fingerprints[at : at + BATCH] for at in range(0, len(fingerprints), BATCH))
-    return {key: KINDS[kind] for batch in batches for key, kind in rows.filter(digest__in=batch)}
+    return {row.digest: row for batch in batches for row in rows.filter(digest__in=batch)}
+
+
+def parts_of(bundle: Message) -> list[tuple[Kind, Json]]:
+    items = json.loads(bundle.shape)[-1]["bundled"]
+    rows = Message.objects.filter(session_id=bundle.session_id, item__in=items)
+    found = {row.item: (KINDS[row.kind], json.loads(row.body)) for row in rows}
+    return [found[item] for item in items]

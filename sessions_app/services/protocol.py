@@ -63,6 +63,7 @@ class Hook(BaseModel):
     amends: bool = Field(default=False, description="The last step's history was wrong and unsent.")
     failed: Text = Field("", max_length=2000, description="Why the last edits were not applied.")
     overflow: bool = Field(default=False, description="The provider found the request too long.")
+    unmanaged: bool = Field(default=False, description="The last requests were not our answers.")
     system: str | list[Any] | None = Field(None, description="Only when it has changed.")
     tools: list[Any] | None = Field(None, description="Only when they have changed.")
     usage: Json | None = Field(None, description="The provider's figures for the newest reply.")
@@ -107,4 +108,7 @@ class Answer(BaseModel):
 class JobResult(BaseModel):
     text: Text = ""
     error: Text = ""
+    finish_reason: Text = Field(
+        default="", description="The provider's. A cut-off text is not used."
+    )
     usage: Json | None = None

@@ -497,7 +497,7 @@ class Settings(Keeping, Searching, Sliding, Saving, Triaging, Windowing, Summari
         )
 
     def window_size(self, session: Session) -> int | None:
-        return self.context_window or session.window
+        return tokens.input_cap(self.context_window or session.window, session.model)
 
     def limit(self, session: Session) -> int | None:
         return tokens.limit(

@@ -7,18 +7,19 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from sessions_app.engine import cost
+from sessions_app.engine import bundles, cost
+from sessions_app.engine.bundles import Bundle, Manners
 from sessions_app.engine.injection import Block
 from sessions_app.engine.layout import Layout
 from sessions_app.engine.matching import Log
+from sessions_app.engine.meter import Meter
 from sessions_app.engine.nodes import Node, total_tokens, unfold
 from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import Splice, diff, rediff
 from sessions_app.engine.summaries.agenda import Agenda
-from sessions_app.engine.tokens import Meter
 from sessions_app.engine.view import View, roll
-from sessions_app.formats import FORMATS, Format, Json
+from sessions_app.formats import FORMATS, Format, Json, providers
 from sessions_app.models import Session
 
 from . import log, settings
@@ -38,7 +39,9 @@ class State:
     blocks: list[Block] = field(default_factory=list)
     asides: list[Block] = field(default_factory=list)
     view: View = field(default_factory=View)
-    splices: list[Splice] = field(default_factory=list)  # from the history to the view
+    request: list[Node] = field(default_factory=list)  # the view as it travels
+    splices: list[Splice] = field(default_factory=list)  # from the history to the request
+    unwritten: list[Bundle] = field(default_factory=list)  # their parts travel apart until then
     unconfirmed: bool = False  # an edit waits for the harness's word
     opening: bool = False  # one of those is a handoff
     renders: int = 0  # moves whenever the view does more than grow
@@ -93,6 +96,15 @@ class State:
         return FORMATS[self.session.format]
 
     @property
+    def manners(self) -> Manners:
+        return self.format.manners(self.session.model)
+
+    @property
+    def caches_at_marks(self) -> bool:
+        model = self.session.model
+        return providers.is_claude(model) or (not model and self.session.format == "anthropic")
+
+    @property
     def meter(self) -> Meter:
         return Meter(**self.session.meter)
 
@@ -117,17 +129,18 @@ class State:
         return []
 
     def logged(self, item: int) -> Node:
-        if item < 1 or item not in self.log.nodes:
+        if item < 1 or item not in self.log.nodes or self.log.nodes[item].bundled:
             raise NotFoundError(_("This session has no message #{id}.").format(id=item))
         return self.log.nodes[item]
 
     def cache_cost(self, nodes: Sequence[Node]) -> int:
         """The cached tokens that a request of these nodes would have billed once more."""
-        return round(self.meter.scale * cost.rebilled(self.sent, nodes))
+        rebilled = cost.rebilled(self.sent, nodes, marked=self.caches_at_marks)
+        return round(self.meter.scale * rebilled)
 
     def empty_view(self) -> View:
         """A view with no messages, which has counted the system prompt and the tools."""
-        view = View(binds=self.format.binds_reasoning(self.session.model))
+        view = View(binds=providers.binds_reasoning(self.session.model))
         view.tokens = total_tokens(self.preamble)
         for node in self.preamble:
             view.prefix = roll(view.prefix, node)
@@ -142,36 +155,65 @@ class State:
     def refresh(self) -> None:
         """Take a change of the edits or blocks into the view."""
         self.renders += 1
-        was, self.view = self.view.nodes, self.render(self.edits)
-        self.splices = rediff(self.history, self.view.nodes, was=was, splices=self.splices)
+        self.view = self.render(self.edits)
+        self.arrange()
+
+    def arrange(self) -> None:
+        """Take a change of the view, or bundles that have been written, into the request."""
+        was, self.request = self.request, self._arranged()
+        self.splices = rediff(self.history, self.request, was=was, splices=self.splices)
+
+    def _arranged(self) -> list[Node]:
+        self.unwritten, request = [], list[Node]()
+        for message in bundles.arrange(self.view.nodes, self.manners):
+            if isinstance(message, Node):
+                request.append(message)
+            elif written := self.log.bundles.get(message):
+                request.append(written)
+            else:
+                self.unwritten.append(message)
+                request += message.parts
+        return request
 
     def replace_history(self, nodes: list[Node]) -> None:
         self.history = nodes
-        self.layout = Layout(self.log.nodes, unfold(nodes, self.log.nodes))
+        ordered = bundles.in_view_order(nodes, self.log.nodes)
+        self.layout = Layout(self.log.nodes, unfold(ordered, self.log.nodes))
         self._agenda, self.autopilot.screened, self.checks.injection = Agenda(), 0, True
-        self._render_anew()
+        self.render_anew()
 
     def append(self, nodes: list[Node]) -> None:
         quick = self.view.can_append(nodes) and not any(n.kind is Kind.INJECTION for n in nodes)
         items = unfold(nodes, self.log.nodes)
         self.history += nodes
         self.layout.extend(items)
+        self.checks.injection |= any(node.restarts for node in nodes)
         if not quick:
-            self._render_anew()
+            self.render_anew()
             return
-        length = len(self.view.nodes)
+        length, last = len(self.view.nodes), self.view.nodes[-1]
+        # What follows a message of ours may have to carry it, unless that is a reply.
+        settled = last is self.request[-1] and not bundles.is_ours(last)
         self.view.extend(items)
-        if self.view.nodes[length:] != nodes:
-            self.splices = diff(self.history, self.view.nodes)
+        added = self.view.nodes[length:]
+        if added == nodes and (settled or nodes[0].kind is Kind.ASSISTANT):
+            self.request += added
+        else:
+            self._arrange_anew()
 
-    def _render_anew(self) -> None:
+    def _arrange_anew(self) -> None:
+        self.request = self._arranged()
+        self.splices = diff(self.history, self.request)
+
+    def render_anew(self) -> None:
         self.renders += 1
         self.view = self.layout.render(self.edits, self.blocks + self.asides, self.empty_view())
-        self.splices = diff(self.history, self.view.nodes)
+        self._arrange_anew()
 
     def describe(self, message: Json, kind: Kind | None, *, covers: Sequence[int] = ()) -> New:
         """A message that is not the harness's, as the log's next."""
         new = log.describe(self.session, message, item=self.log.last_id + 1)
+        new.node.instructs |= kind is Kind.INJECTION and new.node.kind is Kind.SYSTEM
         new.node.kind, new.node.covers = kind or new.node.kind, covers
         return new._replace(written=True)
 

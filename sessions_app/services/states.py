@@ -73,6 +73,7 @@ def snapshot(session: Session) -> State:
             layout=layout,
             edits=state.edits.copy(),
             view=view,
+            request=state.request.copy(),
             _agenda=Agenda(),
             reports=ReportScratch(),
         )

@@ -1,9 +1,13 @@
+import asyncio
 import json
+import os
 import socket
 from unittest.mock import Mock
 
 import pytest
 
+from contextui_client import AsyncContext, is_overflow
+from tests.dialects import CHAT
 from tests.harness import Agent, Person
 
 
@@ -25,7 +29,7 @@ def test_the_agent_goes_on_through_a_crash_and_catches_up(server, warnings):
     server.start()
     agent.step()
     assert "Acknowledged before the crash" in agent.injection
-    assert len(person.rows) == len(agent.request)
+    assert sum(not row["carried"] for row in person.rows) == len(agent.request)
 
 
 def test_the_client_finds_a_server_that_came_back_on_another_port(server, warnings):
@@ -100,3 +104,66 @@ def test_a_history_that_changes_during_an_outage_keeps_the_folds_that_still_fit(
     assert len(agent.summaries) == 1
     del agent.history[4:]
     assert agent.step() == agent.history
+
+
+def test_a_second_client_that_has_closed_keeps_nobody_out(agent, person):
+    folded(agent, person)
+    second = Agent()
+    second.history = list(agent.history)
+    second.step()
+    second.ctx.close()
+    agent.work()
+    assert agent.summaries
+
+
+def test_a_refused_delta_leads_to_a_resync(agent, person):
+    folded(agent, person)
+    agent.history += CHAT.answer("Done.")
+    agent.ctx._link.mirror.history.append(agent.history[-1])
+    agent.ask("Third")
+    assert person.rows[-1]["text"] == "Third"
+
+
+def test_a_cancelled_step_leaves_the_client_sound(server, warnings):
+    async def run():
+        ctx, history = AsyncContext("s", format="openai-chat"), CHAT.user("First")
+        step = asyncio.create_task(ctx.before_step(history))
+        await asyncio.sleep(0.001)
+        step.cancel()
+        history += CHAT.answer("Done.") + CHAT.user("Second")
+        await ctx.before_step(history)
+        await ctx.before_step(history)
+
+    asyncio.run(run())
+    assert ([row["text"] for row in Person(server.api).rows][-1], warnings()) == ("Second", [])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows cannot fork.")
+def test_a_forked_process_has_a_socket_of_its_own(server):
+    def address():
+        agent.step()
+        return agent.ctx._connection._http.sock.getsockname()
+
+    agent = Agent()
+    agent.ask("First")
+    shared = address()
+    if not (child := os.fork()):
+        os._exit(address() == shared)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize(
+    ("said", "is_too_long"),
+    [
+        ("The input token count (9) exceeds the maximum number of tokens allowed (8).", True),
+        ("request (4031 tokens) exceeds the available context size (2048 tokens)", True),
+        ("Input is too long for requested model.", True),
+        ("Error code: 413 - {'type': 'request_too_large'}", True),
+        ("Rate limit reached: too many tokens per minute", False),
+    ],
+)
+def test_every_hook_has_one_list_of_overflows(wire, said, is_too_long):
+    listed = wire.api("GET", "/overflows")["items"]
+    assert (
+        is_overflow(Exception(said)) == any(each in said.lower() for each in listed) == is_too_long
+    )

@@ -1,7 +1,8 @@
 import pytest
 
 from sessions_app.engine import tokens
-from sessions_app.engine.tokens import Meter, Usage
+from sessions_app.engine.meter import Meter
+from sessions_app.engine.tokens import Usage
 from sessions_app.formats import FORMATS, usage
 
 

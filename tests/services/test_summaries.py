@@ -1,6 +1,7 @@
 """On the real server, since the jobs run in its background."""
 
 import asyncio
+import copy
 import threading
 import uuid
 
@@ -22,6 +23,8 @@ def running(tmp_path_factory):
             "CONTEXTUI_SUMMARY_URL": model.url,
             "CONTEXTUI_SUMMARY_MODEL": "scripted",
             "OPENAI_API_KEY": "meant-for-somebody-else",
+            "OPENAI_ORG_ID": "somebody-else",
+            "OPENAI_CUSTOM_HEADERS": "Authorization: somebody-else",
         }
         with Server(tmp_path_factory.mktemp("home"), env) as server:
             yield server, model, model.reply
@@ -52,6 +55,7 @@ def scene(running):
     model.requests.clear()
     yield Scene(server, model)
     model.open.set()
+    model.flowing.set()
 
 
 def test_a_model_writes_the_record_within_its_limits_and_the_cost_shows(scene):
@@ -65,7 +69,7 @@ def test_a_model_writes_the_record_within_its_limits_and_the_cost_shows(scene):
     assert "Task B" in scene.model.prompts[0]
     assert "B is done." in scene.model.prompts[0]
     assert scene.person("GET", "/meter")["summary_tokens"] == 110
-    assert scene.model.keys == {"Bearer none"}
+    assert "somebody-else" not in str(scene.model.headers)
 
 
 def test_a_fold_is_summarized_whole_in_chunks_without_its_secrets(scene):
@@ -83,11 +87,19 @@ def test_a_fold_is_summarized_whole_in_chunks_without_its_secrets(scene):
 
 @pytest.mark.parametrize(
     ("reply", "reason"),
-    [(429, "429"), ("", "returned nothing"), (OUTPUT * 9, "no shorter"), (None, "did not answer")],
-    ids=["busy", "empty", "long", "silent"],
+    [
+        ((429, "Slow down"), "429"),
+        ("", "returned nothing"),
+        ("<think>Let me see.</think>", "returned nothing"),
+        ({"content": "The user said never to", "finish_reason": "length"}, "cut off"),
+        ({"content": "I cannot", "finish_reason": "content_filter"}, "filtered"),
+        (OUTPUT * 9, "no shorter"),
+        (None, "did not answer"),
+    ],
+    ids=["busy", "empty", "thinking", "cut off", "filtered", "long", "silent"],
 )
 def test_a_failing_model_leaves_the_extract_and_the_reason(scene, reply, reason):
-    scene.model.reply = lambda body: reply
+    scene.model.reply = lambda body: copy.copy(reply)
     if reply is None:
         scene.person.set(summarize_timeout_ms=200)
         scene.model.open.clear()
@@ -98,6 +110,42 @@ def test_a_failing_model_leaves_the_extract_and_the_reason(scene, reply, reason)
     assert reason in fold["reason"] or "timed out" in fold["reason"]
     assert "User (#2): Task A" in scene.agent.summaries[0]
     assert "Slow down" not in scene.agent.text
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ((429, "Slow down"), {"max_tokens": 2000}),
+        ((400, "Use 'max_completion_tokens' instead."), {"max_completion_tokens": 2000}),
+        ({"content": "<think>Let me", "finish_reason": "length"}, {"max_tokens": 6000}),
+    ],
+    ids=["busy", "reasoning model", "only thinking"],
+)
+def test_an_endpoint_is_asked_again_as_it_wants(scene, first, then):
+    chunks = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "Hm.</think>Read."}]
+    replies = [first, {"content": chunks}]
+    scene.model.reply = lambda body: replies.pop(0)
+    scene.person.set(summarization_model=scene.agent.key)
+    scene.person.fold(2, 5)
+    scene.agent.step()
+    assert scene.agent.summaries[0].endswith("Task A\n\nRead.")
+    assert scene.model.requests[-1].items() >= then.items()
+
+
+def test_deepseek_is_told_not_to_think(scene):
+    scene.person.set(summarization_model="deepseek-flash")
+    scene.agent.answer("B is done.")
+    scene.record()
+    assert scene.model.requests[-1]["thinking"] == {"type": "disabled"}
+
+
+def test_endpoints_that_trickle_block_no_later_summary(scene):
+    scene.person.set(summarize_timeout_ms=500)
+    scene.model.flowing.clear()
+    for number in range(5):
+        scene.agent.turn(f"Task {number}")
+    scene.server.wait_until(lambda: len(scene.model.requests) >= 5)
+    assert "did not answer" in scene.record()["reason"]
 
 
 def test_the_persons_own_summary_needs_no_model(scene):
@@ -206,5 +254,5 @@ def test_the_async_client_lends_a_coroutine(server):
         )
 
     request, original = asyncio.run(run())
-    assert request[0]["content"].endswith("Async words")
+    assert request[0]["content"].endswith("Async words\n\nB")
     assert original.endswith("\nA")

@@ -89,7 +89,7 @@ def test_new_context_opens_with_the_goal_todos_notes_and_last_request(agent, per
     assert [m for m in request if m in agent.history] == [
         agent.history[0],
         agent.history[9],
-        *agent.history[-2:],
+        agent.history[-2],
     ]
     assert number(person) == 2
     assert person("GET", "/notes/handoff.md")["text"].startswith("Handoff to window 2")
@@ -264,7 +264,8 @@ def test_an_overflow_gets_one_shorter_request(wire, person, dialect):
 def test_what_the_person_restores_is_left_alone_until_it_would_overflow(agent, person):
     work_until_handoff(agent, person)
     person.undo(person.folds[0])
-    assert [m for m in agent.step() if m in agent.history] == agent.history
+    agent.step()
+    assert sum(row["kind"] != "injection" for row in person.rows) == len(agent.history)
     work_until_handoff(agent, person)
     assert tokens(person) < 10_000
 

@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
-from .context import Context
+from .context import Context, listed
 from .jobs import Summary, SummaryJob
 
 Result = TypeVar("Result")
@@ -51,15 +52,17 @@ class AsyncContext:
         system: Any = None,
         tools: Iterable[Any] | None = None,
     ) -> list[Any]:
+        # Copied now: if this call is cancelled, its thread goes on while the history grows.
+        messages = listed(history)
         return await self._run(
-            lambda: self.sync.before_step(history, usage=usage, system=system, tools=tools)
+            lambda: self.sync.before_step(messages, usage=usage, system=system, tools=tools)
         )
 
     async def on_overflow(self, history: Iterable[Any]) -> list[Any]:
-        return await self._run(lambda: self.sync.on_overflow(history))
+        return await self._run(partial(self.sync.on_overflow, listed(history)))
 
     async def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
-        await self._run(lambda: self.sync.after_turn(history, usage=usage))
+        await self._run(partial(self.sync.after_turn, listed(history), usage=usage))
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> str:
         return await self._run(lambda: self.sync.call_tool(name, arguments))

@@ -68,9 +68,10 @@ class Connection:
     def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
         self.url, self.token, self.timeout = url, token, timeout
         self._http: HTTPConnection | None = None
+        self._process = os.getpid()
 
-    def another(self) -> "Connection":
-        return Connection(self.url, self.token, self.timeout)
+    def another(self, timeout: float | None = None) -> "Connection":
+        return Connection(self.url, self.token, timeout or self.timeout)
 
     def close(self) -> None:
         if self._http:
@@ -78,6 +79,10 @@ class Connection:
         self._http = None
 
     def call(self, method: str, path: str, body: object = None) -> Any:
+        if self._process != os.getpid():
+            # A forked process would read its parent's answers.
+            self.close()
+            self._process = os.getpid()
         kept = self._http is not None
         try:
             return self._exchange(method, path, body)

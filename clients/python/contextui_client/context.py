@@ -1,26 +1,44 @@
 """The hook that an agent calls before each step."""
 
+import atexit
 import json
 import threading
+import time
+import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from . import shapes
 from .connection import Connection, Refused
+from .fallback import Fallback
 from .jobs import Lender, Summarizer
 from .link import PLAIN, Link
-from .mirror import Splice, apply, freeze
+from .marks import Marks
+from .mirror import Splice, apply, between, freeze
 from .outage import Outage
 
 FORMATS = (*PLAIN, "langchain", "pydantic-ai")
 UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
 
+_alive: "weakref.WeakSet[Context]" = weakref.WeakSet()
 
-def _listed(history: Iterable[Any]) -> list[Any]:
+
+@atexit.register
+def _release_all() -> None:
+    # A server that hangs must not hold up the exit for each of a hundred sessions.
+    deadline = time.monotonic() + 1
+    for context in list(_alive):
+        if time.monotonic() < deadline:
+            context._link.release()
+
+
+def listed(history: Iterable[Any]) -> list[Any]:
     if isinstance(history, str | Mapping):
         raise TypeError(f"history must be a list of messages, not a {type(history).__name__}")
-    return history if isinstance(history, list) else list(history)
+    return list(history)
 
 
 class Context:
@@ -78,6 +96,13 @@ class Context:
         self._lock = threading.RLock()
         self._tools: list[Any] | None = None
         self._displaced = False
+        self._apart: dict[str, Any] = {}
+        self._marks = Marks()
+        self._returned: list[tuple[list[Any], list[Any]]] = []  # each with what it stood for
+        self._fallback: Fallback | None = None
+        self._room: int | None = None  # after an overflow without the server
+        self._unmanaged = False
+        _alive.add(self)
 
     def before_step(
         self,
@@ -92,9 +117,10 @@ class Context:
         `usage` is the last reply's. Give `system` and `tools` where they travel apart from the
         messages, so that the dashboard shows and counts them.
         """
-        messages = _listed(history)
+        messages, offered = listed(history), None if tools is None else list(tools)
         with self._lock:
-            return apply(messages, self.splices(messages, usage=usage, system=system, tools=tools))
+            self._marks.hear(usage)
+            return self._request(messages, usage=usage, system=system, tools=offered)
 
     def system_prompt(self, own: str | list[Any]) -> str | list[Any]:
         """An Anthropic agent's system prompt, with the injection if the person has put it there.
@@ -112,9 +138,28 @@ class Context:
 
         If it equals the last one, nothing could be done.
         """
-        messages = _listed(history)
+        messages = listed(history)
         with self._lock:
-            return apply(messages, self.splices(messages, overflow=True))
+            return self._request(messages, overflow=True)
+
+    def _request(self, given: list[Any], **facts: Any) -> list[Any]:
+        messages = self._as_it_was(given)
+        splices = self.splices(messages, **facts)
+        request = plain = apply(messages, splices)
+        with suppress(Exception):
+            request = self._marks.placed(messages, splices, plain, list(self._apart.values()))
+        meant = messages if self._fallback else plain
+        earlier = self._returned[:1] if "overflow" in facts else []
+        self._returned = [*earlier, (request, meant)] if meant is not request else []
+        return request.copy()
+
+    def _as_it_was(self, messages: list[Any]) -> list[Any]:
+        """A harness may go on from a request that the server has not made: one with our cache
+        marks, or one that was cut without it."""
+        for request, meant in self._returned:
+            if messages[: len(request)] == request:
+                return meant + messages[len(request) :]
+        return messages
 
     def splices(
         self,
@@ -128,14 +173,36 @@ class Context:
         """The same for an adapter, which applies the changes to objects of its own."""
         apart = {} if overflow else {"system": system or "", "tools": list(tools or ())}
         with self._lock:
+            self._apart = apart or self._apart
             if self._step("request", messages, apart, {"usage": usage, "overflow": overflow}):
+                self._fallback, self._room = None, None
                 return self._link.mirror.lend()
-            return [] if self._displaced else self._link.mirror.guess(messages)
+            guessed = [] if self._displaced else self._link.mirror.guess(messages)
+            with suppress(Exception):
+                return self._without_server(messages, guessed, overflow=overflow)
+            return guessed
+
+    def _without_server(
+        self, messages: list[Any], guessed: list[Splice], *, overflow: bool
+    ) -> list[Splice]:
+        known, fallback = apply(messages, guessed), self._fallback or Fallback(self.format)
+        if fallback.made_at is None and (self._displaced or not self._link.is_known):
+            fallback.made_at = len(known)
+        binds = bool(shapes.BINDS.search(self.model or ""))
+        if overflow:
+            self._room = shapes.tokens(fallback.request(known, room=None, binds=binds)) * 7 // 10
+        fixed = shapes.tokens(list(self._apart.values()))
+        rooms = [self._room, self.window and max(self.window * 9 // 10 - fixed, self.window // 4)]
+        request = fallback.request(known, room=min(filter(None, rooms), default=None), binds=binds)
+        if fallback.made_at is None:
+            return guessed
+        self._fallback, self._unmanaged = fallback, True
+        return between(messages, request)
 
     def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
         """Store the last reply and make the turn's record."""
         with self._lock:
-            self._step("turn_end", _listed(history), {}, {"usage": usage})
+            self._step("turn_end", self._as_it_was(listed(history)), {}, {"usage": usage})
 
     @property
     def tools(self) -> list[Any]:
@@ -161,6 +228,12 @@ class Context:
         return UNAVAILABLE
 
     def close(self) -> None:
+        """Hang up, and let a client that this one has displaced go on."""
+        with self._lock:
+            self.disconnect()
+            self._link.release()
+
+    def disconnect(self) -> None:
         with self._lock:
             self._connection.close()
 
@@ -169,7 +242,7 @@ class Context:
     ) -> bool:
         """Returns whether the server has this history."""
         sizes = {"model": self.model or "", "window": self.window, "compacts_at": self.compacts_at}
-        synced = False
+        synced, news = False, news | ({"unmanaged": True} if self._unmanaged else {})
         if self._outage.worth_trying():
             with self._outage.shield():
                 try:
@@ -178,6 +251,7 @@ class Context:
                     self._displaced = refusal.code == "displaced"
                     raise
                 synced, self._displaced = True, False
+                self._unmanaged &= phase != "request"
                 if self._link.unconfirmed:
                     self._link.confirm()
                 if self._tools is None:

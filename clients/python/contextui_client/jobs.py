@@ -29,6 +29,7 @@ class Summary:
 
     text: str
     usage: Any = None
+    finish_reason: str | None = None  # the provider's; a text that was cut off is not used
 
 
 Summarizer = Callable[[SummaryJob], str | Summary | None]
@@ -67,5 +68,6 @@ class Lender:
         except Exception as error:
             return {"error": str(error) or type(error).__name__}
         if isinstance(answer, Summary):
-            return {"text": answer.text or "", "usage": answer.usage}
+            ended = {"finish_reason": answer.finish_reason} if answer.finish_reason else {}
+            return {"text": answer.text or "", "usage": answer.usage, **ended}
         return {"text": answer or ""}

@@ -17,8 +17,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 from pydantic_core import to_jsonable_python
 
-from .adapters import Codec, Conversation, Conversations, Place, is_overflow
+from .adapters import Codec, Conversation, Conversations, Place
 from .context import Context
+from .overflow import is_overflow
 
 MODEL_NAMES = ("model_name", "model", "model_id")
 
@@ -104,7 +105,7 @@ class ContextMiddleware(AgentMiddleware[Any, Any, Any]):
             system=request.system_message and request.system_message.content,
             tools=conversation.memo(_schemas, tools),
         )
-        return request.override(messages=messages, tools=tools)
+        return request.override(messages=messages, tools=tools, model=_unchained(request.model))
 
     def _retry(
         self, request: ModelRequest[Any], attempt: ModelRequest[Any], error: Exception
@@ -132,6 +133,12 @@ class ContextMiddleware(AgentMiddleware[Any, Any, Any]):
         if "tools" in outer:
             return self._conversations.get(f"{thread}:{opening}", parent=str(thread))
         return self._conversations.get(self._session_id or ":".join([str(thread), *outer]))
+
+
+def _unchained(model: Any) -> Any:
+    """With this option, OpenAI would go on from its own copy of the history, without our edits."""
+    is_chained = getattr(model, "use_previous_response_id", False) is True
+    return model.model_copy(update={"use_previous_response_id": False}) if is_chained else model
 
 
 def _name(model: object) -> str:

@@ -1,7 +1,9 @@
 """The client's half of the step protocol."""
 
+import os
 import time
 import uuid
+from contextlib import closing, suppress
 from operator import index
 from typing import Any
 
@@ -14,7 +16,7 @@ from .placeholders import Placeholders, in_parts
 FACTS = ("about", "system", "tools")
 # In these formats the mirror holds what the provider is sent.
 PLAIN = ("openai-chat", "anthropic", "openai-responses")
-POLL_SECONDS = 0.05
+POLL_SECONDS, RELEASE_SECONDS = 0.05, 0.25
 LONGEST_WAIT = 300
 UNREADABLE = (400, 413, 422)
 
@@ -30,6 +32,7 @@ class Link:
         self._told: dict[str, Any] = {}  # the facts that the server already has
         self._placeholders = Placeholders()
         self._warned = False
+        self._process = os.getpid()
         self.unconfirmed = False
         self.for_system = ""  # the injection, where its place is a system prompt that travels apart
 
@@ -47,6 +50,17 @@ class Link:
 
     def confirm(self) -> None:
         self._send(Delta("history", [range(len(self.mirror.history))], []), {"phase": "sync"})
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the server has ever answered."""
+        return self._revision is not None
+
+    def release(self) -> None:
+        """Let a client that this one has displaced go on."""
+        if self.is_known and self._process == os.getpid():
+            with suppress(Exception), closing(self._connection.another(RELEASE_SECONDS)) as brief:
+                brief.call("DELETE", f"{self._path}/{self._identity['writer']}")
 
     def answers(self) -> bool:
         """Whether the server refuses a stale step in time, which changes nothing there."""
@@ -70,7 +84,7 @@ class Link:
                     self.mirror.compare(messages), {**changed, **news, "phase": phase}
                 )
             except Refused as refusal:
-                if refusal.code != "resync":
+                if refusal.code != "resync" and refusal.status not in UNREADABLE:
                     raise
         everything = {**self._told, **facts, **news, "phase": phase}
         return self._send(Delta(None, messages), everything)

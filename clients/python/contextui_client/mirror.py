@@ -153,3 +153,17 @@ def _surviving(splices: Sequence[Splice], pieces: list[Any]) -> Iterator[Splice]
                 if piece.start <= start and stop < piece.stop:
                     yield Splice(start + shift, stop + shift, inserted)
         position += len(piece) if isinstance(piece, range) else 1
+
+
+def between(old: list[Any], new: list[Any]) -> list[Splice]:
+    """The splices that lead from one list to another which has some of the same objects."""
+    places, splices = {id(message): at for at, message in enumerate(old)}, []
+    done, inserted = 0, list[Any]()
+    for message in new:
+        if (at := places.get(id(message), -1)) < done:
+            inserted.append(message)
+            continue
+        if inserted or at > done:
+            splices.append(Splice(done, at, inserted))
+        done, inserted = at + 1, []
+    return [*splices, Splice(done, len(old), inserted)] if inserted or done < len(old) else splices

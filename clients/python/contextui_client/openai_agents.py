@@ -24,9 +24,10 @@ from agents import (
 )
 from agents.run import CallModelData, ModelInputData
 
-from .adapters import Conversation, Conversations, is_overflow
+from .adapters import Conversation, Conversations
 from .context import Context
 from .openai_agents_retry import RetryingProvider, retrying
+from .overflow import is_overflow
 
 HISTORY_AT_OPENAI = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 

@@ -18,8 +18,9 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
-from .adapters import Codec, Conversation, Conversations, Place, is_overflow
+from .adapters import Codec, Conversation, Conversations, Place
 from .context import Context
+from .overflow import is_overflow
 
 # Instructions are sent apart, and metadata is the application's: it may be any object.
 NOT_SENT = {"instructions": True, "metadata": True, "parts": {"__all__": {"metadata"}}}
@@ -137,9 +138,12 @@ class ContextCapability(AbstractCapability[Any]):
 
 
 def _usage(messages: list[ModelMessage]) -> dict[str, int] | None:
-    usage = next((m.usage for m in reversed(messages) if m.kind == "response"), None)
+    reply = next((m for m in reversed(messages) if m.kind == "response"), None)
+    # Where the provider has run tools, the figure adds up several requests.
+    if reply is None or any(part.part_kind == "builtin-tool-call" for part in reply.parts):
+        return None
     counts = ("input_tokens", "cache_read_tokens", "output_tokens")
-    return None if usage is None else {name: getattr(usage, name) for name in counts}
+    return {name: getattr(reply.usage, name) for name in counts}
 
 
 def _our_tools(context: Context) -> FunctionToolset[Any]:

@@ -1,6 +1,8 @@
 """Planners for the person's own folds: a chosen range, or the oldest useful one."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import dropwhile, pairwise
 
 from .. import pairing
 from ..nodes import Node, total_tokens
@@ -8,17 +10,45 @@ from ..parts import Kind
 
 # Compact keeps this share of the view, so that the model still has its recent work.
 KEPT_SHARE = 0.3
+RECURRING, MOST_VOLATILE = 4, 3
+
+
+def stays(node: Node) -> bool:
+    return node.kind is Kind.SYSTEM or node.lasting
+
+
+def recurring(view: Sequence[Node]) -> set[Node]:
+    """The system messages that a harness sends again and again, but for the newest of each."""
+    alike = defaultdict[int, list[Node]](list)
+    for node in dropwhile(lambda node: node.kind is Kind.SYSTEM, view):
+        if node.kind is Kind.SYSTEM:
+            alike[node.wording or node.fingerprint].append(node)
+    return {node for nodes in alike.values() if len(nodes) >= RECURRING for node in nodes[:-1]}
+
+
+def volatile(view: Sequence[Node]) -> set[int]:
+    """The few old messages that the harness has just rewritten, as it would to stamp the time
+    into one. It will do so again, and a fold over them would not hold."""
+    replies = [node.item for node in view if node.kind is Kind.ASSISTANT][-2:]
+    items = [node for node in view if node.kind is not Kind.INJECTION]
+    rewritten = {
+        node.item
+        for node, following in pairwise(items)
+        if not node.covers and node.item > max(following.first_item, min(replies, default=0))
+    }
+    return rewritten if len(rewritten) <= MOST_VOLATILE else set()
 
 
 def around_protected(
     view: Sequence[Node], wanted: range, *, spared: Collection[int] = ()
 ) -> list[range]:
-    """Split a range of whole steps around system messages, the newest request and `spared`."""
-    requests = pairing.newest_requests(view)
+    """Split a range of whole steps around what stays, the newest request and `spared`."""
+    requests, passing = pairing.newest_requests(view), recurring(view)
     spans: list[range] = []
     for step in pairing.rounds(view):
         protected = any(
-            i in requests or view[i].kind is Kind.SYSTEM or view[i].item in spared for i in step
+            i in requests or view[i].item in spared or (stays(view[i]) and view[i] not in passing)
+            for i in step
         )
         if step.start not in wanted or protected:
             continue

@@ -9,6 +9,7 @@ from ..cost import Prices
 from ..nodes import Node, total_tokens
 from ..parts import Kind, Part
 from ..rounds import Round
+from . import folding
 
 # The share of a step that its digest saves, for deciding before it is written.
 EXPECTED_SAVING = 0.7
@@ -44,7 +45,8 @@ def units(nodes: Sequence[Node], *, spared: Collection[int] = ()) -> list[Unit]:
         own = nodes[span.start : span.stop]
         tools = [tool for node in own for tool in node.tools]
         kept = any(
-            node.kind is Kind.PERSON or node.instructs or node.item in spared for node in own
+            node.kind is Kind.PERSON or node.instructs or node.lasting or node.item in spared
+            for node in own
         )
         foldable = bool(tools) and not kept and not any(map(calls.instructs, tools))
         found.append(Unit(span, total_tokens(own), age, foldable))
@@ -78,9 +80,13 @@ def in_play(uses: Sequence[tuple[int, Use]], *, fresh: int) -> int:
 def runs(steps: Sequence[Round], chosen: Collection[int]) -> Iterator[list[Round]]:
     """Neighbouring steps among those that start at the `chosen` positions."""
     run: list[Round] = []
+    passing = folding.recurring([entry.node for step in steps for entry in step.entries])
     for step in steps:
+        if run and step.entries[0].node in passing:
+            run.append(step)
+            continue
         ours = step.entries[0].node.kind is Kind.INJECTION
-        if run and not ours and (step.span.start not in chosen or len(run) == LONGEST_RUN):
+        if run and not ours and (step.span.start not in chosen or len(run) >= LONGEST_RUN):
             yield run
             run = []
         if step.span.start in chosen:

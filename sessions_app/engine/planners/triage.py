@@ -48,7 +48,7 @@ class Rules:
 @dataclass(slots=True)
 class Finding:
     """One edit: shorter `texts` for a message's results, a step's `summary`, or neither, for a
-    reply that loses its reasoning."""
+    reply that loses its reasoning or a message that loses its attachments."""
 
     screener: Screener
     node: Node  # the first that it touches
@@ -109,15 +109,24 @@ def _screen_step(step: Round, screened: list[Screened], age: int, rules: Rules) 
     stale = age >= rules.reasoning_kept and Screener.REASONING in rules.screeners
     if whole and stale and step.entries[0].node.bare:
         found += _drop_reasoning(step)
+    # Where a tool's role takes no image, the image follows its result.
+    node, is_old = step.entries[0].node, age > rules.stale_after
+    if (
+        is_old
+        and node.kind is Kind.CONTEXT
+        and node.media_bytes
+        and Screener.STALE in rules.screeners
+    ):
+        found.append(Finding(Screener.STALE, node, step.span, "", node.tokens))
     return found
 
 
 def _aged(view: Sequence[Node], start: int, steps_per_turn: int) -> Iterator[tuple[range, int]]:
-    """The steps that have a result or reasoning to drop, newest first."""
+    """The steps that have a result, reasoning or an attachment to drop, newest first."""
     turns = replies = 0
     for span in pairing.rounds_back(view, start):
         nodes = view[span.start : span.stop]
-        if any(node.results or node.bare for node in nodes):
+        if any(node.results or node.bare or node.media_bytes for node in nodes):
             yield span, max(turns, replies // steps_per_turn)
         replies += nodes[0].kind is Kind.ASSISTANT
         turns += nodes[-1].kind is Kind.PERSON
@@ -164,7 +173,7 @@ class Later:
 
 
 def _exactly(exchange: Exchange) -> tuple[str, str]:
-    text = calls.lasting_output(exchange.result)
+    text = calls.lasting_output(exchange.result) + "".join(p.raw for p in exchange.result.media)
     # Without a comma there is one field at most, so their order cannot differ.
     given = "," in exchange.call.text and calls.arguments(exchange.call)
     return json.dumps(given, sort_keys=True) if given else exchange.call.text, text
@@ -182,7 +191,7 @@ def _error(exchange: Exchange, rules: Rules) -> str:
 
 def _fold_failed(step: Round, rules: Rules) -> Finding | None:
     nodes = [entry.node for entry in step.entries]
-    if any(node.kind is Kind.PERSON or node.instructs for node in nodes):
+    if any(node.kind is Kind.PERSON or node.instructs or node.lasting for node in nodes):
         return None
     lines = [f"Assistant: {gist(step.words, 200)}"] if step.words else []
     for exchange in step.exchanges:
@@ -219,8 +228,9 @@ def _trim_results(step: Round, screened: list[Screened], age: int, rules: Rules)
     found: dict[Node, Finding] = {}
     for call in screened:
         exchange, node = call.exchange, call.exchange.holder
-        stub = None if node.covers else _stub(call, age, rules)
-        if stub and (saves := tokens.of_part(exchange.result) - tokens.of_text(stub[1])) > 0:
+        stub = None if node.covers or not node.results else _stub(call, age, rules)
+        weight = sum(map(tokens.of_part, (exchange.result, *exchange.result.media)))
+        if stub and (saves := weight - tokens.of_text(stub[1])) > 0:
             if node not in found:
                 span = range(exchange.position, exchange.position + 1)
                 found[node] = Finding(stub[0], node, span, exchange.call.name)

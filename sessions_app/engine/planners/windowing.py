@@ -1,11 +1,15 @@
-"""Planners for a full window: where to cut, and which results to clip if that is not enough."""
+"""Planners for a full window: where to cut, which results to clip, and which attachments go."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from .. import pairing, tokens
 from ..nodes import Entry, Node, total_tokens
 from ..parts import Kind, Part
 from ..text import clip_middle
+from ..view import View
+
+# Claude takes 100 images in a 200,000 window, and Gemini and Bedrock 20 MB.
+MOST_IMAGES, MOST_BYTES = 90, 18_000_000
 
 Texts = dict[str, str]  # by call id, the shorter text of each result
 
@@ -42,3 +46,25 @@ def _clipped(result: Part, level: int, least_chars: int, *, item: int) -> str | 
     chars = max(len(result.text) * level // tokens.of_text(result.text), least_chars) - 100
     text = clip_middle(result.text, head=chars * 2 // 3, tail=chars // 3, item=item)
     return text if len(text) + 100 < len(result.text) else None
+
+
+def is_laden(view: View) -> bool:
+    return view.images > MOST_IMAGES or view.media_bytes > MOST_BYTES
+
+
+def to_unload(view: View, *, images: int, size: int, spared: Collection[int]) -> list[Node]:
+    """The messages that must lose their attachments for this many images and bytes to be left:
+    the oldest first, the person's after the tools', and the spared and the newest last."""
+    newest = next(pairing.rounds_back(view.nodes), range(0))
+    laden = [(at, n) for at, n in enumerate(view.nodes) if n.media_bytes]
+    laden.sort(key=lambda e: (e[0] in newest, e[1].item in spared, e[1].kind is Kind.PERSON))
+    images, size, chosen = view.images - images, view.media_bytes - size, []
+    for at, node in laden:
+        # These go only if the request would otherwise be refused.
+        is_precious = at in newest or node.item in spared
+        over_images = images - (MOST_IMAGES // 2 if is_precious else 0)
+        over_size = size - (MOST_BYTES // 2 if is_precious else 0)
+        if node.kind is not Kind.ASSISTANT and (over_size > 0 or (over_images > 0 and node.images)):
+            chosen.append(node)
+            images, size = images - node.images, size - node.media_bytes
+    return chosen

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from sessions_app.engine import calls
 from sessions_app.engine.nodes import Node, total_tokens
 from sessions_app.engine.planners import windowing
-from sessions_app.engine.planners.autopilot import Clip, Move, Situation, Terms, recovery, relief
+from sessions_app.engine.planners.autopilot import (
+    Clip,
+    HandOff,
+    Move,
+    Situation,
+    Terms,
+    recovery,
+    relief,
+)
+from sessions_app.engine.planners.windowing import MOST_BYTES, MOST_IMAGES
 from sessions_app.models import Edit, Window
 
 from .. import log
@@ -48,6 +57,7 @@ def submissions(state: State, *, overflowed: bool, pause: Pause) -> Iterator[Non
     if overflowed and _may_retry(state):
         moves = recovery(state.tokens, protected=protection.protected(state.session))
         yield from _make(state, moves, Window.Trigger.OVERFLOW, pause)
+        yield from _unload(state, images=state.view.images // 2, size=state.view.media_bytes // 2)
     if state.checks.windows:
         yield from _requested(state, pause)
         state.checks.windows = False
@@ -62,6 +72,25 @@ def submissions(state: State, *, overflowed: bool, pause: Pause) -> Iterator[Non
             yield
     if situation(state).is_full:
         yield from _relieve(state, pause)
+    if windowing.is_laden(state.view) and _is_on(state):
+        yield from _unload(state, images=MOST_IMAGES // 2, size=MOST_BYTES // 2)
+        # Some attachments can leave only with their step.
+        if windowing.is_laden(state.view) and state.settings.hands_off(state.session.model):
+            terms = Terms(state.view.tokens // 6, spared=protection.protected(state.session))
+            yield from _make(state, [HandOff(0, terms)], Window.Trigger.LIMIT, pause)
+
+
+def _is_on(state: State) -> bool:
+    return state.settings.autopilot != "manual" and not state.session.imported
+
+
+def _unload(state: State, *, images: int, size: int) -> Iterator[None]:
+    spared = protection.spared(state.session)
+    nodes = windowing.to_unload(state.view, images=images, size=size, spared=spared)
+    if trims := drafts.trims(state, {node: {} for node in nodes}):
+        for trim in trims:
+            trim.remarks = protection.remarks(state.session, trim.nodes, ())
+        yield from _submit_clips(state, sorted(trims, key=lambda trim: trim.span.start))
 
 
 def _may_retry(state: State) -> bool:
@@ -120,6 +149,10 @@ def _clip(state: State, clip: Clip) -> Iterator[None]:
             answers = [node.item for node in trim.nodes if asking.intersection(node.results)]
             gave_way = protection.remarks(state.session, trim.nodes, ())
             trim.remarks = gave_way + reasons.naming(reasons.WORDS_CUT, answers)
-        actor = state.settings.autopilot
-        lifecycle.submit(state.session, trims, actor=actor, source=Edit.Source.CLIP, in_step=True)
-        yield
+        yield from _submit_clips(state, trims)
+
+
+def _submit_clips(state: State, trims: list[drafts.Draft]) -> Iterator[None]:
+    actor = state.settings.autopilot
+    lifecycle.submit(state.session, trims, actor=actor, source=Edit.Source.CLIP, in_step=True)
+    yield

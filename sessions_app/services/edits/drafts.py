@@ -61,13 +61,18 @@ def fold(state: State, span: range) -> Draft:
 
 
 def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Draft]:
-    """Draft trims. For each node, `planned` has its results' new texts; none drops reasoning."""
+    """Draft trims. For each node, `planned` has its results' new texts. With none, a reply loses
+    its reasoning, and any other message its attachments."""
     form = state.format
     positions = {node: at for at, node in enumerate(state.view.nodes) if node in planned}
     drafts = []
     for node, body in zip(planned, log.bodies(state.session, list(planned)), strict=True):
-        texts = _with_riders(planned[node], form.read(body))
-        message = form.shorten(body, texts) if texts else form.without_reasoning(body) or body
+        if planned[node]:
+            message = form.shorten(body, _with_riders(planned[node], form.read(body), node))
+        elif node.kind is Kind.ASSISTANT:
+            message = form.without_reasoning(body) or body
+        else:
+            message = form.without_media(body, _left_out(node))
         span, shorter = range(positions[node], positions[node] + 1), form.read(message)
         draft = Draft(span, [node])
         draft.summary, draft.message = shorter.text, message
@@ -76,9 +81,15 @@ def trims(state: State, planned: Mapping[Node, Mapping[str, str]]) -> list[Draft
     return [draft for draft in drafts if draft.saves]
 
 
-def _with_riders(texts: Mapping[str, str], content: Content) -> dict[str, str]:
+def _left_out(node: Node) -> str:
+    return f"[Left out: an image or file, which message #{node.first_item} holds.]"
+
+
+def _with_riders(texts: Mapping[str, str], content: Content, node: Node) -> dict[str, str]:
     """The person's words and instructions that rode inside a result stay in its shorter form."""
     kept = dict(texts)
+    for call_id in kept.keys() & {part.call_id for part in content.of("image")}:
+        kept[call_id] += f"\n{_left_out(node)}"
     for part in content.of("text", "context"):
         if part.call_id in kept and (part.type == "text" or part.topic):
             kept[part.call_id] += f"\n\n{part.text if part.topic else voices.mid_turn(part.text)}"

@@ -36,6 +36,7 @@ LARGEST_SHARE = 0.2
 OTHERS_SHARE = 0.35
 LISTED_WINDOWS = 8
 HEADING_TOKENS = 80
+PATIENCE = 3  # times the usual wait, since a model reads a whole window for it
 SHORTEST_ANSWER = 1200  # tokens, for the 700 words that a model is asked for
 
 
@@ -56,9 +57,8 @@ def plan(state: State, window: Window, terms: Terms) -> HandoffPlan | None:
     """Draft the handoff that opens this window. None if there is too little to hand over."""
     nodes = state.view.nodes
     wanted = range(windowing.cut(nodes, keep=terms.keep, least_nodes=terms.least_nodes))
-    group = [
-        drafts.fold(state, s) for s in folding.around_protected(nodes, wanted, spared=terms.spared)
-    ]
+    spared = folding.volatile(nodes).union(terms.spared)
+    group = [drafts.fold(state, s) for s in folding.around_protected(nodes, wanted, spared=spared)]
     unfolded = (node for draft in group for node in draft.nodes if node.kind is not Kind.SUMMARY)
     if total_tokens(unfolded) <= terms.least_gain:
         return None
@@ -223,6 +223,8 @@ def _jobs(state: State, window: Window, *, stop: int) -> list[Job]:
         summaries.job_for(state, system=system, prompt=prompt, max_tokens=length)
         for system, prompt, length in [*asked, (prompts.HANDOFF, last, most)]
     ]
+    for job in jobs:
+        job.timeout_ms *= PATIENCE
     jobs[-1].behind = behind if at_once else 0
     return jobs
 

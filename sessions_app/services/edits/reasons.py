@@ -12,6 +12,7 @@ NOT_WHOLE = gettext_noop(
 NO_SAVING = gettext_noop("Its summary would not be shorter than the messages.")
 NOTHING_TO_HAND_OVER = gettext_noop("There is too little before the newest step to hand over.")
 EMPTY = gettext_noop("The summary model returned nothing.")
+UNFINISHED = gettext_noop("The model's summary was cut off or filtered.")
 TOO_LONG = gettext_noop("The model's summary was no shorter than the messages.")
 FAILED = gettext_noop("The summary model failed: {}")
 TIMED_OUT = gettext_noop("The summary model did not answer within {} s.")
@@ -41,5 +42,14 @@ def _translated(reason: str) -> str:
     for template in (FAILED, TIMED_OUT, INEXACT, WORDS_CUT, UNPROTECTED):
         if match := re.fullmatch("(.*)".join(map(re.escape, template.split("{}"))), reason):
             return gettext(template).format(match[1])
-    known = (GONE, NOT_WHOLE, NO_SAVING, NOTHING_TO_HAND_OVER, EMPTY, TOO_LONG, PROTECTED)
+    known = (
+        GONE,
+        NOT_WHOLE,
+        NO_SAVING,
+        NOTHING_TO_HAND_OVER,
+        EMPTY,
+        UNFINISHED,
+        TOO_LONG,
+        PROTECTED,
+    )
     return gettext(reason) if reason in known else reason

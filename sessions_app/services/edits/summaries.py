@@ -1,5 +1,6 @@
 """Summary jobs. The extract is always written first, and a model's answer replaces it."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -19,9 +20,17 @@ from ..errors import NotFoundError
 from ..protocol import Behind, JobResult, LentJob
 from ..state import State
 from . import lifecycle
-from .reasons import EMPTY, FAILED, TIMED_OUT, TOO_LONG
+from .reasons import EMPTY, FAILED, TIMED_OUT, TOO_LONG, UNFINISHED
 
 CHUNK_TOKENS = 2000  # that a model may write for one chunk of a range
+# A template may open the tag by itself, and an answer that is cut off never closes it.
+THINKING = re.compile(
+    r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?!.*<think>).*?</think>", re.DOTALL
+)
+CUT_SHORT = re.compile(
+    r"length|max.?(?:output.?)?tokens|filter|refusal|safety|incomplete|abort|exceeded",
+    re.IGNORECASE,
+)
 
 
 def timed_out(seconds: float) -> str:
@@ -106,9 +115,24 @@ def finish_lent(session: Session, job_id: int, result: JobResult) -> None:
     finish(job, result)
 
 
+def spoken(text: str) -> str:
+    """An answer without the thinking that some servers leave in it."""
+    return THINKING.sub("", text).strip()
+
+
+def _problem(job: Job, result: JobResult) -> str:
+    if result.error:
+        is_late = result.error == timed_out(job.timeout_ms / 1000)
+        return result.error if is_late else FAILED.format(gist(result.error, 300))
+    spent = usage.read(result.usage or {})
+    is_full = not result.finish_reason and spent and spent.output == job.max_tokens
+    return UNFINISHED if is_full or CUT_SHORT.search(result.finish_reason) else ""
+
+
 def finish(job: Job, result: JobResult) -> None:
-    answer = "" if result.error else quotable(result.text).strip()
-    problem = FAILED.format(gist(result.error, 300)) if result.error else EMPTY
+    problem = _problem(job, result)
+    answer = "" if problem else quotable(spoken(result.text)).strip()
+    problem = problem or EMPTY
     with states.opened(job.session) as state, db.writing():
         _charge(job, result)
         # The job is gone if the person edited or cancelled, or the hook stopped waiting.

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.planners import triage
-from sessions_app.engine.planners.triage import Finding
+from sessions_app.engine.planners.triage import Finding, Screener
+from sessions_app.formats import providers
 from sessions_app.models import Edit, Session
 
 from .. import log, states
@@ -83,6 +84,8 @@ def plan(
     read = partial(log.entries, state.session)
     start = min(state.layout.edges(state.view, since).values()) if since else 0
     rules = state.settings.triage_rules
+    if not providers.may_be_claude(state.session.model):
+        rules = replace(rules, screeners=set(rules.screeners) - {Screener.REASONING})
     findings = triage.screen(state.view.nodes, read, rules, spared=busy, start=start)
     findings = [finding for finding in findings if only is None or finding.node.item in only]
     trimming = {finding.node: finding.texts for finding in findings if not finding.summary}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Entry, Node
+from sessions_app.engine.parts import Kind
 from sessions_app.engine.planners import windowing
 from sessions_app.engine.text import clip_middle
 from sessions_app.models import Edit, Session
@@ -62,7 +63,8 @@ def _plan(state: State, items: Iterable[int], keep: int | None) -> list[Draft]:
         head = keep * head // max(head + tail, 1)
         tail = keep - head
     entries = log.entries(state.session, _results(state.view.nodes, set(items)))
-    shorter = {entry.node: texts for entry in entries if (texts := _clip(entry, head, tail))}
+    shorter = {entry.node: _clip(entry, head, tail) for entry in entries}
+    shorter = {node: texts for node, texts in shorter.items() if texts or node.media_bytes}
     planned = drafts.trims(state, shorter)
     if not planned:
         why = _("Keeping {count:,} characters of each result saves nothing.")
@@ -71,8 +73,12 @@ def _plan(state: State, items: Iterable[int], keep: int | None) -> list[Draft]:
     return planned
 
 
+def _can_be_trimmed(node: Node) -> bool:
+    return bool(node.results or node.media_bytes) and node.kind is not Kind.ASSISTANT
+
+
 def _results(view: Sequence[Node], items: set[int]) -> list[Node]:
-    nodes = [node for node in view if node.id in items and node.results]
+    nodes = [node for node in view if node.id in items and _can_be_trimmed(node)]
     if others := items.difference(node.id for node in nodes):
         why = _("Message #{id} is not a tool result in the conversation.")
         raise RefusedError(why.format(id=min(others)))

@@ -7,8 +7,6 @@ import logging
 import threading
 import time
 from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING, Any
 
 from django.conf import settings as deployment
 from django.db import connection, transaction
@@ -20,11 +18,7 @@ from sessions_app.models import Job, Session
 
 from .. import db, locks
 from ..errors import NotFoundError
-from ..protocol import JobResult
 from . import summaries
-
-if TYPE_CHECKING:
-    from openai import OpenAI
 
 PARALLEL_CALLS = 16 if deployment.TEAM else 4
 POLL_SECONDS = 0.25
@@ -41,8 +35,6 @@ def start() -> None:
 
 
 def _loop() -> None:
-    if deployment.SUMMARY_URL:
-        _client()
     while True:
         try:
             if locks.claim(locks.SUMMARY_JOBS):
@@ -82,45 +74,14 @@ def _dispatch() -> bool:
 
 
 def _run(job: Job) -> None:
+    from . import (
+        endpoint,  # Its HTTP library would slow every start, and most people never need it.
+    )
+
     try:
         with suppress(NotFoundError, Session.DoesNotExist):
-            summaries.finish(job, _ask(job))
+            summaries.finish(job, endpoint.ask(job))
     finally:
         connection.close()
         _calls.discard(job.pk)
         _wake.set()
-
-
-@cache
-def _client() -> "OpenAI":
-    # Importing the SDK takes longer than the rest of start-up, and most people never need it.
-    from openai import OpenAI
-
-    # An explicit key, or the SDK would send OPENAI_API_KEY to whichever endpoint this is.
-    key = deployment.SUMMARY_API_KEY or "none"
-    return OpenAI(base_url=deployment.SUMMARY_URL, api_key=key, max_retries=0)
-
-
-def _ask(job: Job) -> JobResult:
-    if not deployment.SUMMARY_URL:
-        return JobResult(error="no endpoint is configured any more")
-    try:
-        reply = _client().chat.completions.create(
-            model=job.model or deployment.SUMMARY_MODEL,
-            messages=[
-                {"role": "system", "content": job.system},
-                {"role": "user", "content": job.prompt},
-            ],
-            timeout=job.timeout_ms / 1000,
-            **_length_limit(job),
-        )
-        usage = reply.usage.model_dump() if reply.usage else None
-        return JobResult(text=reply.choices[0].message.content or "", usage=usage)
-    except Exception as error:
-        return JobResult(error=str(error) or type(error).__name__)
-
-
-def _length_limit(job: Job) -> dict[str, Any]:
-    # OpenAI's reasoning models refuse the older name, and most other servers know only that.
-    official = _client().base_url.host == "api.openai.com"
-    return {"max_completion_tokens" if official else "max_tokens": job.max_tokens}

@@ -7,10 +7,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from sessions_app.engine.meter import Meter, contradicts
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import Mark
-from sessions_app.engine.tokens import Meter, Usage
+from sessions_app.engine.tokens import Usage
 from sessions_app.formats import Json
 from sessions_app.formats.transcripts import Item
 from sessions_app.models import Edit
@@ -85,12 +86,11 @@ class Timeline:
 
     def _end_reply(self) -> None:
         if self._usage:
-            self.meter = self.meter.measure(
-                self._usage,
-                reply=self._reply[-1].id,
-                estimated=self._requested,
-                answered=total_tokens(self._reply),
-            )
+            figures = {"estimated": self._requested, "answered": total_tokens(self._reply)}
+            if not contradicts(
+                self._usage, self.view.nodes, estimated=self._requested, window=None
+            ):
+                self.meter = self.meter.measure(self._usage, reply=self._reply[-1].id, **figures)
             self._measured = asdict(self._usage) | {"estimated": self._requested}
         self._reply, self._usage = [], None
 

@@ -186,8 +186,7 @@ def _goes_in_list(state: State) -> bool:
 
 
 def _is_in_system(state: State, block: Block) -> bool:
-    [entry] = log.entries(state.session, [state.log.nodes[block.node]])
-    return entry.content.kind is Kind.SYSTEM
+    return state.log.nodes[block.node].instructs
 
 
 def _system_prompt(state: State) -> str:

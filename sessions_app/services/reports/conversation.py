@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import splices
+from sessions_app.engine.bundles import is_ours
 from sessions_app.engine.nodes import Node, unpack
 from sessions_app.engine.outline import Outline, Turn
 from sessions_app.engine.parts import Content, Kind, Part
@@ -29,6 +30,7 @@ class Row:
     position: int | None = None  # from 1; None outside the view
     arrived: bool = False  # since the last request
     reasoning_dropped: bool = False
+    carried: bool = False  # our text, which travels inside a neighbouring message
     fold: Edit | None = None  # the fold that this row is the summary of
     queued: Edit | None = None  # the fold that will take this row
     protected: bool = False
@@ -43,6 +45,10 @@ class Row:
     @property
     def text(self) -> str:
         return self.content.text
+
+    @property
+    def can_be_trimmed(self) -> bool:
+        return self.kind is not Kind.ASSISTANT and bool(self.content.of("result", "image"))
 
     @property
     def parts(self) -> Sequence[Part]:
@@ -81,10 +87,12 @@ def page(
     with filters.applied(session, only) as (state, shown):
         indexes, outline = shown[offset:][:limit], state.outline
         result, sent, preamble = Page([], len(shown), state.tokens), len(state.sent), state.preamble
+        carried = {p for n in state.request if n.bundled[1:] for p in n.bundled if is_ours(p)}
     result.rows, result.preamble = _placed(session, outline, indexes), _rows(session, preamble)
     queued = {item: edit for edit in session.edits.pending() for item in unpack(edit.items)}
     for index, row in zip(indexes, result.rows, strict=True):
         row.arrived, row.queued = index >= sent, queued.get(outline.nodes[index].first_item)
+        row.carried = outline.nodes[index] in carried
     return result
 
 

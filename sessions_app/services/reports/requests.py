@@ -41,7 +41,7 @@ def of_session(session: Session) -> list[Request]:
         kept, revision = state.reports, state.session.revision
     with locks.holding(kept.ledger_lock):
         if kept.ledger is None or _amended(session, kept.ledger):
-            kept.ledger = Ledger(state.log.nodes)
+            kept.ledger = Ledger(state.log.nodes, marked=state.caches_at_marks)
         if kept.ledger.revision < revision:
             _catch_up(session, kept.ledger, revision)
         return kept.ledger.requests.copy()

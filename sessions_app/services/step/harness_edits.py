@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from sessions_app.engine import marks
-from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
+from sessions_app.engine import bundles, marks, refitting
+from sessions_app.engine.layout import Layout
+from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unbundled, unfold, unpack
 from sessions_app.engine.parts import Content, Kind
 from sessions_app.engine.summaries import prompts
 from sessions_app.models import Edit, Injection, Session, Writer
@@ -20,7 +21,7 @@ def adopt_compactions(journal: Journal, arrival: Arrival) -> bool:
     """Audit the new messages that stand in for earlier items. Returns whether there were any."""
     state = journal.state
     messages = {new.node: new.content for new in arrival.new if new.node.stands_in}
-    found = list(_replacements(state, arrival.nodes)) if messages else []
+    found = list(_replacements(state, unbundled(arrival.nodes))) if messages else []
     # One whose originals we never saw is an item like any other from now on.
     for node in messages:
         node.stands_in = False
@@ -43,6 +44,28 @@ def adopt_compactions(journal: Journal, arrival: Arrival) -> bool:
     return True
 
 
+def refit_folds(journal: Journal, arrival: Arrival, shown: Sequence[Node], *, was: Layout) -> None:
+    """Move the folds that were `shown` to the messages that have taken the place of theirs."""
+    state = journal.state
+    folds = (node for node in shown if bundles.is_ours(node) and node.covers)
+    if not (broken := [fold for fold in folds if not state.layout.span(fold.covers)]):
+        return
+    unstored = {new.node: new.content for new in arrival.new}
+
+    def read(node: Node) -> Content:
+        return unstored.get(node) or log.entries(state.session, [node])[0].content
+
+    found = refitting.places(was, state.layout, read)
+    moved = {fold: refitting.items(fold, was, state.layout, found) for fold in broken}
+    if any(moved.values()):
+        journal.begin()
+        for fold, items in moved.items():
+            if items:
+                fold.covers = unpack(runs := pack(items))
+                state.session.edits.filter(node=fold.id).update(items=runs)
+        state.render_anew()
+
+
 def edit_for(session: Session, node: Node, content: Content, *, group: int) -> Edit:
     """The audit's line for a stand-in, still without its positions and figures."""
     return lifecycle.imposed(
@@ -58,7 +81,7 @@ def edit_for(session: Session, node: Node, content: Content, *, group: int) -> E
 
 def _release_swallowed_blocks(state: State, arrival: Arrival) -> None:
     """They are placed anew, since the middle of a history is a costly place to insert."""
-    swallowed = set(ids(state.history)) - set(ids(arrival.nodes))
+    swallowed = set(ids(unbundled(state.history))) - set(ids(unbundled(arrival.nodes)))
     kept = [block for block in state.blocks if block.node not in swallowed]
     if kept != state.blocks:
         state.blocks = kept

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sessions_app.engine import pairing
+from sessions_app.engine import meter, pairing
 from sessions_app.engine.matching import Matcher
-from sessions_app.engine.nodes import Node, total_tokens
+from sessions_app.engine.nodes import Node, total_tokens, unbundled
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.view import roll
 from sessions_app.formats import FORMATS, Json, usage
@@ -25,20 +25,25 @@ from .journal import Journal
 def take_in(journal: Journal, hook: Hook) -> Arrival:
     """Bring the session up to what the hook sent. The slow part comes before the transaction."""
     state, session = journal.state, journal.state.session
-    prefix = None if _answer_may_be_lost(session, hook) else state.view.prefix
+    prefix = None if hook.unmanaged or _answer_may_be_lost(session, hook) else state.view.prefix
+    layout, view = state.layout, state.view
     was = session.model, session.system_item, session.tools_item
     forked_from, session.writer = session.forked_from, hook.writer
     for name, value in hook.about.model_dump(exclude_unset=True).items() if hook.about else ():
         setattr(session, name, value)
     preamble = set_preamble(state, system=hook.system, tools=hook.tools)
     arrival = _read(state, hook)
-    _add_to_log(state, arrival, prefix=prefix if state.history else state.empty_view().prefix)
+    if not (state.history or hook.unmanaged):
+        prefix = state.empty_view().prefix
+    _add_to_log(state, arrival, prefix=prefix, known=not (state.history and hook.revision is None))
     journal.log(preamble + arrival.new)
     compacted = harness_edits.adopt_compactions(journal, arrival)
     if compacted or was != (session.model, session.system_item, session.tools_item):
         state.replace_history(arrival.nodes)
     else:
         _follow(state, arrival)
+    if state.layout is not layout:
+        harness_edits.refit_folds(journal, arrival, view.nodes, was=layout)
     if arrival.new:
         state.autopilot.overflows = 0
     session.title = session.title or sessions.title_from(arrival.new)
@@ -50,7 +55,7 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
 
 
 def _read(state: State, hook: Hook) -> Arrival:
-    base = {"history": state.history, "request": state.view.nodes, None: []}[hook.base]
+    base = {"history": state.history, "request": state.request, None: []}[hook.base]
     given = list(hook.messages)
     dropped = _dropped(base, [run for run in given if isinstance(run, tuple)])
     arrival = Arrival(base, kept=0)
@@ -66,17 +71,35 @@ def _read(state: State, hook: Hook) -> Arrival:
 
 
 def _recognise_ours(state: State, arrival: Arrival) -> None:
-    nodes = [new.node for new in arrival.new if new.content.role in ("user", "system")]
-    ours = log.written_elsewhere(state.session, [node.fingerprint for node in nodes])
-    for node in nodes:
-        node.kind = ours.get(node.fingerprint, node.kind)
+    ours = log.written_elsewhere(state.session, [new.node.fingerprint for new in arrival.new])
+    for at, new in enumerate(arrival.new.copy() if ours else ()):
+        if (row := ours.get(new.node.fingerprint)) and row.kind == log.BUNDLE:
+            _unbundle(state, arrival, at, log.parts_of(row))
+        elif row:
+            new.node.kind = Kind(row.kind)
+
+
+def _unbundle(state: State, arrival: Arrival, at: int, parts: list[tuple[Kind, Json]]) -> None:
+    """Log the parts of another session's bundle, so that our old text can be taken out of it."""
+    bundle, first = arrival.new[at], state.log.last_id + len(arrival.new) + 1
+    described = [
+        log.describe(state.session, message, item=item, follows=bundle.node.follows)
+        for item, (_kind, message) in enumerate(parts, first)
+    ]
+    for new, (kind, _message) in zip(described, parts, strict=True):
+        new.node.kind = kind
+    arrival.new += described
+    bundle.node.bundled = [new.node for new in described]
+    bundle.node.joins = bundle.content.kind is Kind.ASSISTANT
+    arrival.new[at] = bundle._replace(written=True)
 
 
 def _loose(state: State, hook: Hook, dropped: list[Node]) -> list[Node]:
     if hook.continues:
         # The first part looked like a rewind, and what it left out is now coming back.
-        return [node for node in state.log.nodes.values() if node.first_item not in state.live]
-    return dropped if hook.base else [*state.history, *state.view.nodes]
+        items = (node for node in state.log.nodes.values() if not node.bundled)
+        return [node for node in items if node.first_item not in state.live]
+    return dropped if hook.base else [*state.history, *state.request]
 
 
 def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
@@ -96,7 +119,7 @@ def _dropped(base: Sequence[Node], runs: list[Run]) -> list[Node]:
 def _resolve(state: State, arrival: Arrival, given: list[Json | Run], matcher: Matcher) -> None:
     session = state.session
     form = FORMATS[session.format]
-    before = arrival.base[max(arrival.kept - 8, 0) : arrival.kept]
+    before = unbundled(arrival.base[max(arrival.kept - 8, 0) : arrival.kept])
     follows = _last_item(before, 0)
     for sent in given:
         if isinstance(sent, tuple):
@@ -121,16 +144,18 @@ def _resolve(state: State, arrival: Arrival, given: list[Json | Run], matcher: M
 
 
 def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
-    last = next((node for node in reversed(nodes) if node.kind is not Kind.INJECTION), None)
+    last = next((n for n in reversed(unbundled(nodes)) if n.kind is not Kind.INJECTION), None)
     return last.last_item if last else otherwise
 
 
-def _add_to_log(state: State, arrival: Arrival, *, prefix: int | None) -> None:
-    """`prefix` is the hash of the request before the new messages, where we know it."""
+def _add_to_log(state: State, arrival: Arrival, *, prefix: int | None, known: bool) -> None:
+    """`prefix` is the hash of the request before the new messages, where we know it. Unless the
+    client is `known`, it may have made requests of its own after that one."""
     for at, new in enumerate(arrival.new):
         node = new.node
         node.prefix = prefix if node.bare else None
-        prefix = None if prefix is None else roll(prefix, node)
+        goes_on = known or node.kind is Kind.ASSISTANT
+        prefix = roll(prefix, node) if goes_on and prefix is not None else None
         if node.kind is Kind.INJECTION:
             arrival.new[at] = new._replace(written=True)
         state.log.add(node, written=arrival.new[at].written)
@@ -145,7 +170,7 @@ def _follow(state: State, arrival: Arrival) -> None:
     if not grew or (state.history and not base):
         state.replace_history(arrival.nodes)
         return
-    if base is state.view.nodes and state.splices:
+    if base is state.request and state.splices:
         state.history, state.splices = base.copy(), []
     if appended:
         state.append(appended)
@@ -183,7 +208,7 @@ def _answer_may_be_lost(session: Session, hook: Hook) -> bool:
 
 def _measure(state: State, figures: Json) -> Json | None:
     """Correct the meter by the size of the request that led to the newest reply."""
-    nodes, reported = state.view.nodes, usage.read(figures)
+    nodes, reported = state.view.nodes, usage.of_request(figures)
     start = pairing.newest(nodes, Kind.ASSISTANT)
     if reported is None or start is None or nodes[start].item == state.meter.reply:
         return None
@@ -192,6 +217,13 @@ def _measure(state: State, figures: Json) -> Json | None:
         start -= 1
     estimated = state.view.tokens - total_tokens(nodes[start:])
     answered = total_tokens(nodes[start:stop])
-    meter = state.meter.measure(reported, reply=reply, estimated=estimated, answered=answered)
-    state.session.meter = asdict(meter)
+    settings, session = state.settings, state.session
+    window = session.window and max(session.window, settings.context_window or 0)
+    if not meter.contradicts(reported, nodes[:start], estimated=estimated, window=window):
+        limit = settings.limit(session)
+        session.meter = asdict(
+            state.meter.measure(
+                reported, reply=reply, estimated=estimated, answered=answered, limit=limit
+            )
+        )
     return asdict(reported) | {"estimated": estimated}

@@ -130,10 +130,10 @@ def _settle(journal: Journal, *, uncached: int | None = None) -> None:
 
 
 def _await_summaries(state: State, edits: Sequence[Edit]) -> float:
-    asked = set(state.session.jobs.values_list("edit_id", flat=True))
+    asked = dict(state.session.jobs.values_list("edit_id", "timeout_ms"))
     if not (waiting := [edit for edit in edits if edit.pk in asked]):
         return 0
-    now, timeout = timezone.now(), state.settings.summarize_timeout_ms / 1000
+    now, timeout = timezone.now(), max(asked[edit.pk] for edit in waiting) / 1000
     # One clock for all, so that folds queued during the wait cannot prolong it.
     since = min((edit.awaited for edit in edits if edit.awaited), default=now)
     left = max(timeout - (now - since).total_seconds(), 0)

@@ -10,18 +10,18 @@ from sessions_app.engine.splices import Splice, shared_start
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step
 
-from .. import locks, log, protocol, sessions, states
+from .. import db, locks, log, protocol, sessions, states
 from ..edits import summaries
 from ..errors import ConflictError, DisplacedError, RefusedError, ResyncError
 from ..memory import injection
 from ..protocol import Answer, Hook
 from ..records import automatic
 from ..state import State
-from . import intake, landing
+from . import bundling, intake, landing
 from . import journal as journals
 
 # A writer that has been silent this long no longer keeps an earlier one out.
-ABANDONED_AFTER = timedelta(minutes=10)
+ABANDONED_AFTER = timedelta(minutes=1)
 
 
 def step(owner: User, key: str, hook: Hook) -> Answer:
@@ -51,12 +51,18 @@ def _admit(session: Session | None, hook: Hook) -> None:
             f"This session is in the {session.format} format; use another id for {hook.format}."
         )
     if session and hook.revision is not None and session.writer != hook.writer:
-        if timezone.now() - session.last_seen < ABANDONED_AFTER:
+        if session.writer and timezone.now() - session.last_seen < ABANDONED_AFTER:
             raise DisplacedError("Another client has taken over this session.")
         if hook.base:
             raise ResyncError("Another client wrote to this session; send the whole history.")
     if hook.base and (session is None or session.revision != hook.revision):
         raise ResyncError("The server is at another revision; send the whole history.")
+
+
+def release(session: Session, *, writer: str) -> None:
+    """A client has closed, and no longer keeps an earlier one out."""
+    with locks.session(session.owner_id, session.key), db.writing():
+        Session.objects.filter(pk=session.pk, writer=writer).update(writer="")
 
 
 def up_to_date(session: Session) -> Session:
@@ -96,6 +102,7 @@ def _step(state: State, hook: Hook) -> Answer:
         sent = requests and not pending
         if sent and state.branch:
             session.handed = state.branch[-1].id
+        bundling.write(journal)
         journal.commit(sent=sent)
     kept = _kept(hook, was_splices, state.splices)
     return Answer(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from itertools import count
 
-from tests import model
+from tests import model, referees
 
 CALL_IDS = (f"call_{number}" for number in count(1))
 
@@ -40,11 +40,13 @@ class Model(model.Model):
         super().__init__()
         self.RequestHandlerClass = Handler
         self.url = self.url.removesuffix("/v1")
-        self.script, self.summaries = [], []
+        self.script, self.summaries, self.referee = [], [], referees.DeepSeek()
         self.summary = "Summary: Noted by the model\nDescription: In detail"
         self.while_summarizing = []  # each is called once, before an answer
 
     def answer(self, body):
+        if faults := self.referee.faults(body["messages"]):
+            return Refusal(faults)
         if "tools" not in body or "Write the handoff" in json.dumps(body["messages"][-1]):
             self.summaries.append(body)
             while self.while_summarizing:

@@ -199,3 +199,9 @@ def test_the_injection_can_end_the_system_prompt(dsh, model, person):
     request = model.requests[-1]
     assert json.dumps(request).count("Keep {{ braces }}.") == 1
     assert "Keep {{ braces }}." not in json.dumps([b for role, b in dsh.request if role == "user"])
+
+
+def test_a_refusal_that_dsh_does_not_know_counts_as_an_overflow(dsh, person):
+    dsh.work("First")
+    dsh.ask("Second", Refusal("Invalid request: exceeded model token limit: 262144"))
+    assert person.items("/windows")[0]["trigger"] == "overflow"

@@ -6,6 +6,7 @@ Asked to "Read …", it calls `read`; to "Call NAME ARGUMENTS", that tool. Then 
 import itertools
 import json
 
+from tests import referees
 from tests.dialects import blocks
 from tests.model import Handler, Model, completion
 
@@ -43,7 +44,9 @@ class Apis(Handler):
         self.server.requests.append(body)
         if self.server.refusals:
             return self.refuse(self.server.refusals.pop(0))
-        api = APIS[self.path.partition("?")[0]]
+        api, referee = APIS[self.path.partition("?")[0]]
+        if faults := referee().faults(body.get("messages") or body["input"]):
+            return self.refuse({"message": str(faults)})
         answer = api(body, next(self.server.numbers), wanted(body.get("messages") or body["input"]))
         self.send_response(200)
         streamed = body.get("stream")
@@ -63,7 +66,11 @@ def wanted(messages):
     """The name and arguments of the call that the last message asks for, if it does."""
     last = messages[-1]
     text = blocks(last, "text")[-1]["text"] if blocks(last, "text") else last.get("content")
-    match text.split(" ", 2) if last.get("role") == "user" and isinstance(text, str) else None:
+    match (
+        text.rpartition("\n\n")[2].split(" ", 2)
+        if last.get("role") == "user" and isinstance(text, str)
+        else None
+    ):
         case ["Read", path, *_]:
             return "read", json.dumps({"path": path})
         case ["Call", name, arguments]:
@@ -122,4 +129,8 @@ def anthropic(body, number, call):
     }
 
 
-APIS = {"/v1/chat/completions": chat, "/v1/responses": responses, "/v1/messages": anthropic}
+APIS = {
+    "/v1/chat/completions": (chat, referees.Chat),
+    "/v1/responses": (responses, referees.Responses),
+    "/v1/messages": (anthropic, referees.Anthropic),
+}

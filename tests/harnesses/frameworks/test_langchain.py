@@ -133,3 +133,13 @@ def test_each_message_is_dumped_once_though_the_checkpointer_rebuilds_it(run, ch
     agent.say("Read a.py", chat)
     agent.say("Read b.py", chat)
     assert dumped == [message.id for message in agent.stored(chat)]
+
+
+def test_a_model_that_chains_responses_still_gets_the_edits(model, person, chat):
+    llm = ChatOpenAI(model="gpt-6", use_responses_api=True, use_previous_response_id=True)
+    agent = create_agent(llm, middleware=[ContextMiddleware(chat)])
+    state = agent.invoke({"messages": ["Hello"]})
+    state["messages"][-1].response_metadata["id"] = "resp_1"
+    agent.invoke({"messages": [*state["messages"], "Again"]})
+    assert "previous_response_id" not in model.requests[-1]
+    assert "Hello" in model.text

@@ -28,7 +28,7 @@ class Conversation:
 
     def __init__(self, key: str, format: str, codec: Codec | None, options: dict[str, Any]) -> None:
         self.context, self.options = Context(key, format, **options), options
-        weakref.finalize(self, self.context.close)
+        weakref.finalize(self, self.context.disconnect)
         self._dumps = Dumps(codec) if codec else None
         self._faults = Outage(key, lambda: True)
         self._lock = threading.Lock()
