@@ -18,7 +18,7 @@ def marked(messages):
 
 
 class Claude:
-    """An agent that marks its newest message, or leaves that to the provider."""
+    """An agent that marks its newest message."""
 
     def __init__(self, style):
         self.style, self.referee, self.figures = style, referees.Anthropic(), None
@@ -26,18 +26,14 @@ class Claude:
         self.step(ANTHROPIC.user("Go"))
 
     def step(self, new):
-        agent, is_automatic = self.agent, self.style == "automatic"
-        history = agent.history + new
-        given = history if is_automatic else marked(history)
+        agent = self.agent
+        given = marked(history := agent.history + new)
         before = copy.deepcopy(given)
         request = agent.ctx.before_step(given, usage=self.figures)
         assert given == before
         agent.history = unmarked(request) if self.style == "keeps the request" else history
-        sent = marked(request) if is_automatic else request
-        assert self.referee.faults(sent) == []
-        self.figures = self.referee.usage(sent) | {
-            "cache_creation": {"ephemeral_1h_input_tokens": 1}
-        }
+        assert self.referee.faults(request) == []
+        self.figures = self.referee.usage(request)
         return self.figures
 
     def work(self, output=OUTPUT):
@@ -46,7 +42,7 @@ class Claude:
 
 
 @pytest.mark.parametrize("edit", ["fold", "trim"])
-@pytest.mark.parametrize("style", ["keeps its history", "keeps the request", "automatic"])
+@pytest.mark.parametrize("style", ["keeps its history", "keeps the request"])
 def test_an_edit_costs_the_cache_what_its_preview_says(wire, person, style, edit):
     claude = Claude(style)
     for _ in range(40):

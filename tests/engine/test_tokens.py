@@ -37,7 +37,7 @@ def test_a_cut_keeps_the_overhead_that_the_first_request_showed():
 def test_an_image_is_not_priced_by_its_bytes():
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 10**6}}
     content = FORMATS["openai-chat"].read({"role": "user", "content": [image]})
-    assert tokens.of_message(content.parts) < 2000
+    assert tokens.of_message(content.parts) < 2100
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,11 @@ def test_the_database_of_every_release_opens_and_its_agent_goes_on(stopped, rele
             goes_on(server, "long", expected["long"])
 
 
+def said(request):
+    """Our text may have stood alone, where a neighbour now carries it."""
+    return "\n\n".join(message["content"] or str(message) for message in request)
+
+
 def unranked(contents):
     """The order of records that nobody has ranked is not stored."""
     return {key: kept | {"records": sorted(kept["records"])} for key, kept in contents.items()}
@@ -85,11 +90,14 @@ def unranked(contents):
 def goes_on(server, key, expected):
     agent, person = Agent(key), Person(server.api, key)
     agent.history = expected["history"]
-    assert agent.step() == expected["request"]
+    assert said(agent.step()) == said(expected["request"])
     person.set(autopilot="manual")
     for group in {fold["group"]: fold for fold in person.folds}.values():
         person("POST", f"/folds/{group['id']}/undo?force=true")
-    assert [message for message in agent.step() if message in agent.history] == agent.history
+    person.set(inject_into_messages=False, budget_notices=False)
+    request = agent.step()
+    assert all(said([message]) in said(request) for message in agent.history)
+    assert agent.summaries == []
 
 
 def test_the_database_is_backed_up_before_a_migration(stopped, backup):

@@ -19,7 +19,7 @@ def document(wire, session, name):
 @pytest.mark.parametrize("source", SAMPLES)
 def test_any_session_exports_as_a_valid_request(bring, source, target):
     body = export(bring(SAMPLES[source]), target)
-    assert target.faults(body["messages"]) == []
+    assert target.faults(body["messages"] + target.user("Go on")) == []
     again = bring(body)
     assert (again.report["format"], again.report["tool_calls"]) == (target.name, 1)
     assert {"修复购物车", OUTPUT, "Done."} <= set(again.texts)

@@ -65,7 +65,7 @@ def test_folds_around_a_call_that_never_got_a_result(agent, person):
     agent.ask("Task E")
     person.fold(6, 10)
     person.fold(12, 15)
-    assert CHAT.faults(agent.step()) == ["lost"]
+    assert CHAT.faults(agent.step()) == ["unpaired lost"]
     assert len(agent.summaries) == 2
 
 

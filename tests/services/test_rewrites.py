@@ -1,7 +1,12 @@
 """A harness rewrites its own history, and the folds over it hold."""
 
-import pytest
+from importlib import import_module
 
+import pytest
+from django.apps import apps
+
+from sessions_app.models import Message, Session
+from sessions_app.services import states
 from tests.dialects import ANTHROPIC, CHAT, RESPONSES, without_thinking
 from tests.harness import OUTPUT, Agent
 
@@ -73,3 +78,25 @@ def test_a_rewrite_at_every_step_sets_off_no_handoff_at_every_step(wire, person,
         agent.work(path=f"new {step}")
         assert person("GET", "/meter")["tokens"] < 36_000
     assert person("GET")["window_number"] <= 3
+
+
+def test_a_message_that_the_first_release_hashed_is_still_recognised(wire, person):
+    agent = Agent(dialect=RESPONSES)
+    agent.history += [{"type": "additional_tools", "tools": []}]
+    agent.ask("Go")
+    agent.work([{"type": "input_text", "text": "Listed"}])
+    Message.objects.filter(kind="result").update(digest=1)
+    Message.objects.filter(item=2).update(kind="assistant")
+    import_module("sessions_app.migrations.0003_quotes_and_record_order").reread_messages(
+        apps, None
+    )
+    states.forget(Session.objects.get().pk)
+    agent.restart()
+    agent.step()
+    assert [row["kind"] for row in person.items("/messages")][1:] == [
+        "system",
+        "person",
+        "assistant",
+        "assistant",
+        "result",
+    ]

@@ -62,7 +62,9 @@ def addresses(key, ids):
         "path": ["plan.md"],
         "name": tools.TOOLS,
     }
-    values = within | {"key": [key]} | {name: [value] for name, value in ids.items()}
+    values = (
+        within | {"key": [key], "writer": ["w"]} | {name: [value] for name, value in ids.items()}
+    )
     routes = extract_views_from_urlpatterns(get_resolver().url_patterns)
     for route in sorted({simplify_regex(route[1]) for route in routes}):
         names = [name.removesuffix("_id") for name in re.findall(r"<(?:\w+:)?(\w+)>", route)]

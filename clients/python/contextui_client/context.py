@@ -119,7 +119,6 @@ class Context:
         """
         messages, offered = listed(history), None if tools is None else list(tools)
         with self._lock:
-            self._marks.hear(usage)
             return self._request(messages, usage=usage, system=system, tools=offered)
 
     def system_prompt(self, own: str | list[Any]) -> str | list[Any]:

@@ -47,21 +47,13 @@ class Marks:
     def __init__(self) -> None:
         self._last: list[Any] = []  # the last request, without marks of ours
         self._standing: int | None = None  # the position of its newest edit
-        self._automatic: Json | None = None
-
-    def hear(self, usage: Any) -> None:
-        """Claude's automatic mark is no part of the messages, and shows only in the usage."""
-        counts = shapes.as_json(usage)
-        if counts.get("cache_creation_input_tokens"):
-            is_long = shapes.as_json(counts.get("cache_creation")).get("ephemeral_1h_input_tokens")
-            self._automatic = {CLAUDE: {"type": "ephemeral", **({"ttl": "1h"} if is_long else {})}}
 
     def placed(
         self, history: list[Any], splices: Sequence[Splice], plain: list[Any], apart: list[Any]
     ) -> list[Any]:
         """`plain` is the history with its splices, and `apart` the system prompt and tools."""
-        own = marks_in(history[-NEWEST:])
-        if not (mark := own[-1] if own else self._automatic):
+        # A harness that marks the request later may need all four.
+        if not (mark := next(reversed(marks_in(history[-NEWEST:])), None)):
             return plain
         request, last, shift, edited = plain.copy(), self._last, 0, None
         for start, stop, messages in splices:
@@ -78,7 +70,7 @@ class Marks:
         wanted = [at for at in (*wanted, self._standing) if at is not None and at >= 0]
         if wanted and CLAUDE in mark:
             # What we are not shown may have a mark.
-            unseen = sum(len(marks_in(each)) if each else 1 for each in apart) + (not own)
+            unseen = sum(len(marks_in(each)) if each else 1 for each in apart)
             for at in wanted[: max(MOST - unseen - len(marks_in(request)), 0)]:
                 _put(request, min(at, len(request) - 1), next(iter(marks_in(request[at:])), mark))
         return request

@@ -28,7 +28,7 @@ THINKING = re.compile(
     r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?!.*<think>).*?</think>", re.DOTALL
 )
 CUT_SHORT = re.compile(
-    r"length|max.?(?:output.?)?tokens|filter|refusal|safety|incomplete|abort|exceeded",
+    r"length|max.?(?:output.?)?tokens|filter|refusal|safety|incomplete|abort|exceeded|tool",
     re.IGNORECASE,
 )
 
