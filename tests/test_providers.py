@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 from contextui_client.connection import Refused
-from sessions_app.models import Session
+from sessions_app.models import Edit, Session
 from sessions_app.services import states
 from tests import referees
 from tests.dialects import ANTHROPIC, CHAT, RESPONSES, blocks, without_thinking
@@ -35,10 +35,12 @@ LASTING = re.compile(r"lasting_\d+")
 
 class Play:
     def __init__(self, wire, model, seed):
+        shapes.start_over()
         self.wire, self.random, self.dialect = wire, random.Random(seed), PROVIDERS[model]
         self.keeps_request, self.referee = seed % 2, referees.of(self.dialect.name, model)
         self.agent = Agent(dialect=self.dialect, model=model, window=16_000)
         self.person, self.truth = Person(wire.api), copy.deepcopy(self.agent.history)
+        self.last, self.usage, self.meddled, self.edits = [], None, False, 0
         assert self.agent.ctx.tools
         self.add(self.dialect.user("Begin"))
         self.step()
@@ -56,12 +58,16 @@ class Play:
         self.add(messages)
 
     def step(self):
-        request = self.agent.step()
+        previous, request = self.last, self.agent.step(usage=self.usage)
         assert self.referee.faults(request) == []
+        self.usage, self.last = self.referee.usage(request), copy.deepcopy(request)
         if self.keeps_request:
             self.agent.history = copy.deepcopy(request)
         if not self.wire.fault:
             assert LASTING.findall(self.agent.text) == LASTING.findall(json.dumps(self.truth))
+            edits = Edit.objects.count()
+            assert self.meddled or edits > self.edits or request[: len(previous)] == previous
+            self.meddled, self.edits = False, edits
 
     def work(self):
         for reply, added in self.random.choice(shapes.STEPS[self.dialect.name])():
@@ -80,7 +86,7 @@ class Play:
         person, choose = self.person, self.random.choice
         if self.wire.fault:
             return
-        rows = person.rows
+        rows, self.meddled = person.rows, True
         first, last = sorted(self.random.choices(range(1, len(rows) + 1), k=2))
         acts = [
             lambda: person.fold(first, last),
@@ -107,6 +113,7 @@ class Play:
         for fold in self.person.folds:
             with suppress(Refused):
                 self.person("POST", f"/folds/{fold['id']}/undo?force=true")
+        self.meddled = True
         self.step()
         rows = [row for row in self.person.rows if row["kind"] != "injection"]
         return [self.person("GET", f"/messages/{row['id']}")["message"] for row in rows]
@@ -130,7 +137,7 @@ def test_every_request_is_accepted(wire, warnings, model, seed):
 @pytest.mark.parametrize("model", PROVIDERS)
 def test_an_agent_that_restarts_without_the_server_gets_requests_that_fit(wire, model, seed):
     play = Play(wire, model, seed)
-    play.person.inject("A rule")
+    play.meddled = play.person.inject("A rule")
     for number in range(45):
         play.work() if number % 8 else play.turn()
     wire.fault, play.referee.window = "down", 16_000
@@ -142,6 +149,6 @@ def test_an_agent_that_restarts_without_the_server_gets_requests_that_fit(wire, 
     shorter = play.agent.ctx.on_overflow(play.agent.history)
     assert len(json.dumps(shorter)) < len(play.agent.text) * 0.8
     assert play.referee.faults(shorter) == []
-    wire.fault = None
+    wire.fault, play.meddled = None, True
     play.step()
     play.work()

@@ -89,7 +89,8 @@ class Layout:
             # After a closing reply it would read as the person's next request.
             return None if self.branch[-1].kind is Kind.ASSISTANT else gap
         # A result carries it, also while a call that the provider runs is still open.
-        carried = self.branch[gap - 1].results and self.branch[gap].kind is Kind.ASSISTANT
+        before, after = self.branch[gap - 1 : gap + 1]
+        carried = before.results and (after.kind is Kind.ASSISTANT or after.joins)
         return gap if self._cuts.allowed[gap] or carried else None
 
     def edges(self, view: View, since: int) -> dict[int, int]:

@@ -63,6 +63,9 @@ class Meter:
             return replace(self, reply=reply, doubted=usage.prompt, doubted_estimate=estimated)
         # A streamed reply is often logged with the count of its first few tokens.
         output = usage.output if usage.output >= answered / 2 else 0
+        # Nor does reasoning that we cannot see fill a window on one figure's word.
+        if limit and output > 2 * answered + SLACK and usage.prompt + output > limit * 0.6:
+            output = 0
         meter = self._learn(usage.prompt, estimated) if self.reported else self
         figures = {"reported": usage.prompt, "estimated": estimated, "answered": answered}
         if not self.reported or usage.prompt < self.least_reported:

@@ -21,8 +21,10 @@ class UpdateNotes(Tool):
 
     name = "update_notes"
 
+    # In words, since llama.cpp cannot make a grammar of so large a maxLength.
     notes: str = Field(
-        max_length=notes.WORKING_CHARS, validation_alias=AliasChoices("notes", "content", "text")
+        description=f"At most {notes.WORKING_CHARS:,} characters.",
+        validation_alias=AliasChoices("notes", "content", "text"),
     )
 
     def run(self, session: Session) -> str:

@@ -6,9 +6,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from contextui_client import AsyncContext, is_overflow
-from tests.dialects import CHAT
-from tests.harness import Agent, Person
+from contextui_client import AsyncContext, is_overflow, shapes
+from tests import referees
+from tests.dialects import ANTHROPIC, CHAT
+from tests.harness import OUTPUT, Agent, Person
 
 
 def folded(agent, person):
@@ -167,3 +168,50 @@ def test_every_hook_has_one_list_of_overflows(wire, said, is_too_long):
     assert (
         is_overflow(Exception(said)) == any(each in said.lower() for each in listed) == is_too_long
     )
+
+
+def outgrow(agent, wire, between=lambda: None):
+    agent.ctx.window, wire.fault = 9000, "down"
+    for number in range(20):
+        between()
+        agent.work(f"Output {number}.{OUTPUT}")
+    assert "Output 0." not in agent.text
+
+
+def test_a_cut_without_the_server_comes_after_claude_s_compaction(wire, person):
+    agent = Agent(dialect=ANTHROPIC, model="claude-opus-5")
+    agent.ask("Go")
+    [reply] = ANTHROPIC.calls("first")
+    reply["content"].insert(0, {"type": "compaction", "content": "Begun."})
+    agent.history += [reply, *ANTHROPIC.results({"first": "ok"})]
+    agent.answer("Done.")
+    person.inject("A rule")
+    agent.ask("Go on")
+    outgrow(agent, wire)
+    assert ANTHROPIC.faults(agent.request) == []
+    read = str(referees.Anthropic().read(agent.request))
+    assert (read.count("A rule"), read.count("User: Go on")) == (1, 1)
+
+
+def test_a_harness_that_stamps_the_cut_request_gets_its_steps_back(wire, person):
+    def go_on():
+        agent.history = [*CHAT.system(f"It is 12:{agent.count}."), *agent.request[1:]]
+
+    agent = Agent(model="")
+    agent.step()
+    person.inject("A rule")
+    agent.ask("Go")
+    outgrow(agent, wire, go_on)
+    assert agent.text.count("A rule") == 1
+    wire.fault = None
+    person.inject("Another")
+    go_on()
+    agent.step()
+    assert "A rule" not in agent.text
+    assert all(person.items(f"/messages?search=Output {number}.") for number in range(20))
+
+
+def test_a_cut_keeps_the_words_beside_an_image_and_what_is_only_referred_to():
+    prompt = {"part_kind": "user-prompt", "content": ["Look", {"kind": "binary", "data": "AAAA"}]}
+    assert shapes.words({"kind": "request", "parts": [prompt]}) == "Look"
+    assert shapes.role({"id": "msg_1"}) == "stays"

@@ -1,6 +1,6 @@
 """The example agent on a real model server with a strict template, which writes the summaries too.
 
-The model is too small to call a tool, so each turn has one scripted read of a page of the manual.
+The model is too small to use tools sensibly, so each turn has one scripted read of the manual.
 """
 
 import re
@@ -43,6 +43,7 @@ def llama(kept, log):
             yield f"{ready[1]}/v1"
         finally:
             process.terminate()
+    assert "error parsing grammar" not in log.read_text()
 
 
 class Chat:
@@ -61,8 +62,9 @@ class Chat:
 
     def create(self, **request):
         self.request, expected = str(request["messages"]), self.person("GET", "/meter")["tokens"]
+        choice = "none" if self.errors else "auto"
         try:
-            reply = self.llm.chat.completions.create(**request, max_tokens=24)
+            reply = self.llm.chat.completions.create(**request, max_tokens=24, tool_choice=choice)
         except APIStatusError as error:
             self.refusals.append(str(error))
             raise
@@ -79,7 +81,9 @@ class Chat:
 def play(chat):
     person = chat.person
     chat.turn()
-    person.set(summarize_timeout_ms=40_000, summarize_max_output_tokens=60)
+    person.set(
+        summarize_timeout_ms=60_000, summarize_max_output_tokens=40, emergency_max_tokens=200
+    )
     person.write(PIN, pinned=True)
     chat.turn()
     person.fold(2, 5)
@@ -91,11 +95,12 @@ def play(chat):
     # Told of a larger window than there is, it runs into the real one.
     chat.ctx.window = 10 * WINDOW
     while not chat.refusals:
-        chat.turn(3000)
+        chat.turn(7000)
     chat.turn()
     assert ["exceeds the available context" in refusal for refusal in chat.refusals] == [True]
     assert chat.request.count(PIN) == 1
-    assert all(f"What is {page.name}" in chat.request for page in PAGES[: len(chat.errors)])
+    asked = [m["content"] for m in chat.history if isinstance(m, dict) and m["role"] == "user"]
+    assert all(question in chat.request for question in asked), chat.request
     with pytest.raises(APIStatusError, match="alternate"):
         chat.llm.chat.completions.create(model="smol", messages=CHAT.user("A") + CHAT.user("B"))
 
@@ -117,5 +122,8 @@ if __name__ == "__main__":
     ):
         summaries = {"CONTEXTUI_SUMMARY_URL": url, "CONTEXTUI_SUMMARY_MODEL": "smol"}
         with Server(Path(folder, "home"), summaries) as server:
-            play(chat := Chat(url, server))
-            report(chat)
+            chat = Chat(url, server)
+            try:
+                play(chat)
+            finally:
+                report(chat)

@@ -10,6 +10,12 @@ from tests.harness import OUTPUT
 _serial = itertools.count(1)
 
 
+def start_over():
+    """So that a seed gives the same play, whatever ran before."""
+    global _serial  # noqa: PLW0603
+    _serial = itertools.count(1)
+
+
 def new(stem):
     return f"{stem}_{next(_serial)}"
 

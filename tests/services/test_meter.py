@@ -29,10 +29,12 @@ ROUNDS = [{"type": "message", "input_tokens": 40_000 + n * 300} for n in range(5
     [
         {"input_tokens": 190_000},
         {"input_tokens": 12},
+        {"input_tokens": 40_100, "output_tokens": 150_000},
+        "no usage",
         {"input_tokens": 203_000, "iterations": ROUNDS},
         {"input_tokens": 80_000, "server_tool_use": {"web_search_requests": 1}},
     ],
-    ids=["high", "low", "summed", "searched"],
+    ids=["high", "low", "output", "nonsense", "summed", "searched"],
 )
 def test_one_odd_figure_moves_nothing(work, person, odd, known):
     assert not known or work({"input_tokens": 40_000}) < 41_000

@@ -146,7 +146,7 @@ def test_notes_are_written_read_listed_and_searched(call):
 @pytest.mark.parametrize(
     ("name", "arguments", "cause"),
     [
-        ("update_notes", {"notes": "x" * 8001}, "at most 8000"),
+        ("update_notes", {"notes": "x" * 8001}, "At most 8,000"),
         ("notes_write_file", {"path": "../x", "text": ""}, "relative path"),
         ("notes_write_file", {"path": "big", "text": "字" * 340_000}, "1,000,000 bytes"),
         ("search_history", {"query": " "}, "1 to 512"),

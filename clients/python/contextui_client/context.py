@@ -19,6 +19,7 @@ from .link import PLAIN, Link
 from .marks import Marks
 from .mirror import Splice, apply, between, freeze
 from .outage import Outage
+from .returned import Returned
 
 FORMATS = (*PLAIN, "langchain", "pydantic-ai")
 UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
@@ -33,6 +34,11 @@ def _release_all() -> None:
     for context in list(_alive):
         if time.monotonic() < deadline:
             context._link.release()
+
+
+def _figures(usage: Any) -> Any:
+    """What is no usage must not cost the step."""
+    return usage if isinstance(usage, dict) or hasattr(usage, "model_dump") else None
 
 
 def listed(history: Iterable[Any]) -> list[Any]:
@@ -98,7 +104,7 @@ class Context:
         self._displaced = False
         self._apart: dict[str, Any] = {}
         self._marks = Marks()
-        self._returned: list[tuple[list[Any], list[Any]]] = []  # each with what it stood for
+        self._returned: list[Returned] = []
         self._fallback: Fallback | None = None
         self._room: int | None = None  # after an overflow without the server
         self._unmanaged = False
@@ -149,15 +155,12 @@ class Context:
             request = self._marks.placed(messages, splices, plain, list(self._apart.values()))
         meant = messages if self._fallback else plain
         earlier = self._returned[:1] if "overflow" in facts else []
-        self._returned = [*earlier, (request, meant)] if meant is not request else []
+        self._returned = [] if meant is request else [*earlier, Returned(request, meant=meant)]
         return request.copy()
 
     def _as_it_was(self, messages: list[Any]) -> list[Any]:
-        """A harness may go on from a request that the server has not made: one with our cache
-        marks, or one that was cut without it."""
-        for request, meant in self._returned:
-            if messages[: len(request)] == request:
-                return meant + messages[len(request) :]
+        for returned in self._returned:
+            messages = returned.undone(messages)
         return messages
 
     def splices(
@@ -173,7 +176,9 @@ class Context:
         apart = {} if overflow else {"system": system or "", "tools": list(tools or ())}
         with self._lock:
             self._apart = apart or self._apart
-            if self._step("request", messages, apart, {"usage": usage, "overflow": overflow}):
+            if self._step(
+                "request", messages, apart, {"usage": _figures(usage), "overflow": overflow}
+            ):
                 self._fallback, self._room = None, None
                 return self._link.mirror.lend()
             guessed = [] if self._displaced else self._link.mirror.guess(messages)
@@ -191,7 +196,8 @@ class Context:
         if overflow:
             self._room = shapes.tokens(fallback.request(known, room=None, binds=binds)) * 7 // 10
         fixed = shapes.tokens(list(self._apart.values()))
-        rooms = [self._room, self.window and max(self.window * 9 // 10 - fixed, self.window // 4)]
+        # Less than the server's limit, since no reported size corrects this estimate.
+        rooms = [self._room, self.window and max(self.window * 4 // 5 - fixed, self.window // 4)]
         request = fallback.request(known, room=min(filter(None, rooms), default=None), binds=binds)
         if fallback.made_at is None:
             return guessed
@@ -201,7 +207,7 @@ class Context:
     def after_turn(self, history: Iterable[Any], *, usage: Any = None) -> None:
         """Store the last reply and make the turn's record."""
         with self._lock:
-            self._step("turn_end", self._as_it_was(listed(history)), {}, {"usage": usage})
+            self._step("turn_end", self._as_it_was(listed(history)), {}, {"usage": _figures(usage)})
 
     @property
     def tools(self) -> list[Any]:

@@ -4,10 +4,12 @@ Old steps give way to one message with the person's words, and large results are
 stays where it is until the window is full again, so that the prompt cache holds.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from . import shapes
+from .marks import unmarked
 from .shapes import Json
 
 OPENING = (
@@ -15,10 +17,12 @@ OPENING = (
     "Earlier steps were left out to fit the context. These are the user's messages among them, "
     "oldest first; where two disagree, the later one holds."
 )
-INJECTION = "[Standing context, not a new request]"
+SUMMARY, INJECTION = "[Summary of earlier", "[Standing context, not a new request]"
+ASIDES = (INJECTION, "[Context notice,")
+OURS = re.compile(r"\n\n(?=\[[^\]\n]*, not a new request\])")
 # Shares of the room: for the newest steps, and for the person's words.
 TAIL, WORDS = 0.3, 0.35
-LEAST_CHARS = 400
+LEAST_CHARS, MOST_STAYING = 400, 20
 # The fields in which a reply names a call of an earlier one.
 NEEDS = ("tool_use_id", "tool_id", "caller_id", "approval_request_id")
 HOSTED = ("tool_search_output", "shell_call_output", "program_output")
@@ -30,12 +34,12 @@ class Fallback:
     start: int = 0  # of the steps that stay
     first: Any = None  # the message there
     made_at: int | None = None  # the request's length when its start last changed
-    head: tuple[Any, ...] = ()  # what stands in place of the steps before `start`
+    head: tuple[int | Json, ...] = ()  # before `start`: the positions that stay, and our message
     chars: int | None = None  # to which the results of that time were clipped
 
     def request(self, known: list[Any], *, room: int | None, binds: bool) -> list[Any]:
         """`known` is the last known view with the new messages."""
-        if self.start and known[self.start : self.start + 1] != [self.first]:
+        if self.start and unmarked(known[self.start : self.start + 1]) != [self.first]:
             self.start, self.head, self.chars = 0, (), None
         request = self._made(known, binds=binds)
         if room and shapes.tokens(request) > room:
@@ -52,7 +56,8 @@ class Fallback:
         if self.chars:
             old = [_clipped(m, self.chars) if _role(m) == "result" else m for m in old]
         # Thinking is bound to the messages before it, which are no longer those it was made under.
-        return [*self.head, *(map(shapes.without_thinking, old) if binds else old), *known[stop:]]
+        head = (known[each] if isinstance(each, int) else each for each in self.head)
+        return [*head, *(map(shapes.without_thinking, old) if binds else old), *known[stop:]]
 
     def _cut(self, known: list[Any], room: int) -> None:
         messages = list(map(shapes.as_json, known))
@@ -61,12 +66,20 @@ class Fallback:
         roles = list(map(shapes.role, messages[:start]))
         if "reply" not in roles:
             return
-        leading = next(at for at, role in enumerate(roles) if role != "stays")
-        staying = [known[at] for at in range(leading, start) if roles[at] == "stays"]
-        text = _summary(messages[:start], int(room * WORDS))
+        leading = _leading(messages[:start])
+        staying = [at for at in range(leading, start) if roles[at] == "stays"]
+        text = _summary(messages[leading:start], int(room * WORDS))
         ours = shapes.user_message(self.format, text)
-        self.start, self.first = start, known[start]
-        self.head = (*known[:leading], ours, *staying[-20:])
+        self.start, self.first = start, unmarked(known[start])
+        self.head = (*range(leading), ours, *staying[-MOST_STAYING:])
+
+
+def _leading(messages: list[Json]) -> int:
+    """How many stay ahead of our message. A provider reads nothing before its own compaction."""
+    compactions = [at for at, message in enumerate(messages) if shapes.is_compaction(message)]
+    rest = range(max(compactions, default=0), len(messages))
+    kept = ("stays", "result") if compactions else ("stays",)
+    return next((at for at in rest if shapes.role(messages[at]) not in kept), len(messages))
 
 
 def _role(message: Any) -> shapes.Role:
@@ -94,11 +107,12 @@ def _tail_start(messages: list[Json], room: int) -> int:
 
 def _summary(messages: list[Json], room: int) -> str:
     """The newest words have the first claim. Our injection may have travelled in a result."""
-    carried = [text for _, text in shapes.strings(messages) if f"\n\n{INJECTION}" in text]
-    said = [shapes.words(message) for message in messages if shapes.role(message) == "user"]
-    kept = [text[text.rfind(INJECTION) :] for text in carried[-1:] if text not in said]
+    pieces = [(shapes.role(m), piece) for m in messages for piece in OURS.split(shapes.words(m))]
+    kept = [piece for _role, piece in pieces if piece.startswith(INJECTION)][-1:]
+    said = [piece for role, piece in pieces if role == "user" and not piece.startswith(ASIDES)]
     for count, text in enumerate(reversed(said)):
-        line = f"User: {_clip(text, max(room * 2 if count else room * 3, LEAST_CHARS))}"
+        label = "" if text.startswith(SUMMARY) else "User: "
+        line = label + _clip(text, max(room * 2 if count else room * 3, LEAST_CHARS))
         if (room := room - shapes.tokens(line)) < 0 and count:
             kept.append(f"[The user's {len(said) - count} oldest messages do not fit here.]")
             break

@@ -26,6 +26,15 @@ def marks_in(value: Any) -> list[Json]:
     return marks_in(value.get("content") or value.get("output")) + own
 
 
+def unmarked(message: Any) -> Any:
+    """The message itself if it has no mark."""
+    if not marks_in(message):
+        return message
+    if isinstance(message, list):
+        return list(map(unmarked, message))
+    return {key: unmarked(inner) for key, inner in message.items() if key not in (CLAUDE, OPENAI)}
+
+
 def _put(request: list[Any], at: int, mark: Json) -> None:
     """On the last block that takes one, at this position or just before it."""
     for position in reversed(range(max(at - NEWEST, 0), at + 1)):

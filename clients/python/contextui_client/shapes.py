@@ -11,7 +11,7 @@ Role = Literal["stays", "user", "reply", "result"]
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer", "system-prompt", "compaction"), "stays"),
-    **dict.fromkeys(("additional_tools", "configuration_update"), "stays"),
+    **dict.fromkeys(("additional_tools", "configuration_update", "item_reference"), "stays"),
     **dict.fromkeys(("user", "human", "user-prompt"), "user"),
     **dict.fromkeys(("tool", "function", "tool_result", "tool-return", "retry-prompt"), "result"),
 }
@@ -24,7 +24,8 @@ BINDS = re.compile(
     re.IGNORECASE,
 )
 ENCODED = re.compile(r"\S{2000}")
-ATTACHMENT_TOKENS = 1600
+# So priced, attachments reach a provider's limits in number and bytes no sooner than in tokens.
+ATTACHMENT_TOKENS, BYTES_PER_TOKEN = 2000, 100
 
 
 def as_json(message: Any) -> Json:
@@ -45,16 +46,19 @@ def type_of(block: Json) -> str:
 def role(message: Json) -> Role:
     inner = {ROLES.get(type_of(block)) for block in blocks(message)}
     name = str(message.get("role") or type_of(message))
-    if "stays" in inner:
+    if "stays" in inner or message.keys() == {"id"}:
         return "stays"
     if "result" in inner or name.endswith(("_output", "_response")):
         return "result"
     return "user" if "user" in inner else ROLES.get(name, "reply")
 
 
+def is_compaction(message: Json) -> bool:
+    return "compaction" in map(type_of, [message, *blocks(message)])
+
+
 def words(message: Json) -> str:
-    held = [message.get("content"), *(b.get("text", b.get("content")) for b in blocks(message))]
-    return "\n".join(text for text in held if isinstance(text, str))
+    return "\n".join(text for key, text in strings(message) if key in ("content", "text"))
 
 
 def user_message(format: str, text: str) -> Json:
@@ -85,7 +89,9 @@ def is_encoded(text: str) -> bool:
 
 def tokens(value: Any) -> int:
     sizes = (
-        ATTACHMENT_TOKENS if is_encoded(text) else len(text.encode(errors="replace")) / 4
+        max(ATTACHMENT_TOKENS, len(text) / BYTES_PER_TOKEN)
+        if is_encoded(text)
+        else len(text.encode(errors="replace")) / 4
         for _key, text in strings(value)
     )
     return int(sum(sizes)) + 4

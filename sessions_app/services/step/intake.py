@@ -47,7 +47,7 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
     if arrival.new:
         state.autopilot.overflows = 0
     session.title = session.title or sessions.title_from(arrival.new)
-    journal.usage = _measure(state, hook.usage) if hook.usage else None
+    journal.usage = _measure(state, hook.usage) if hook.usage and not hook.unmanaged else None
     journal.begin()
     if session.forked_from != forked_from:
         notes.copy(source=session.forked_from, to=session)
