@@ -14,12 +14,12 @@ INVERSE = pow(BASE, -1, PRIME)
 
 def roll(prefix: int, node: Node) -> int:
     """The hash of a request, one message further on."""
-    return (prefix * BASE + _mark(node)) % PRIME
+    return (prefix * BASE + node.fingerprint) % PRIME
 
 
-def _mark(node: Node) -> int:
-    """Stored replies may be bound to a block that stood alone, where it is now carried."""
-    return node.fingerprint + (node.kind is Kind.INJECTION)
+def _is_carried(nodes: Sequence[Node], at: int) -> bool:
+    """Such a block changes the hash: stored replies may be bound to it as a message of its own."""
+    return nodes[at].kind is Kind.INJECTION and at > 0 and bool(nodes[at - 1].results)
 
 
 @dataclass(slots=True)
@@ -41,6 +41,8 @@ class View:
             self.nodes.append(shown)
             self.tokens += shown.tokens
             self.prefix = roll(self.prefix, shown)
+            if shown.kind is Kind.INJECTION and _is_carried(self.nodes, len(self.nodes) - 1):
+                self.prefix = (self.prefix + 1) % PRIME
             if shown.media_bytes:
                 self.images += shown.images
                 self.media_bytes += shown.media_bytes
@@ -48,11 +50,13 @@ class View:
     def head(self, length: int) -> "View":
         """A new view of the first nodes, at the cost of the rest."""
         head = replace(self, nodes=self.nodes[:length])
-        for node in reversed(self.nodes[length:]):
+        for at in reversed(range(length, len(self.nodes))):
+            node = self.nodes[at]
+            mark = node.fingerprint + (1 if _is_carried(self.nodes, at) else 0)
             head.tokens -= node.tokens
             head.images -= node.images
             head.media_bytes -= node.media_bytes
-            head.prefix = (head.prefix - _mark(node)) * INVERSE % PRIME
+            head.prefix = (head.prefix - mark) * INVERSE % PRIME
         return head
 
     def can_append(self, items: Sequence[Node]) -> bool:

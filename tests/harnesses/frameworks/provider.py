@@ -130,7 +130,7 @@ def anthropic(body, number, call):
 
 
 APIS = {
-    "/v1/chat/completions": (chat, referees.Template),
+    "/v1/chat/completions": (chat, referees.Chat),
     "/v1/responses": (responses, referees.Responses),
     "/v1/messages": (anthropic, referees.Anthropic),
 }

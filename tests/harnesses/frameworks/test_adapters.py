@@ -18,6 +18,7 @@ from tests.harnesses.frameworks.drivers import (
     PydanticAI,
 )
 from tests.harnesses.frameworks.provider import USAGE, each_extends_the_last
+from tests.referees import Template
 from tests.server import CHECKOUT
 
 DRIVERS = [LangChain, AsyncLangChain, OpenAIAgents, PydanticAI]
@@ -57,10 +58,10 @@ def test_a_pin_reaches_a_new_conversation_once_and_after_the_system_prompt(
     agent.say("Hello", chat)
     person.write("Never push to main", pinned=True)
     agent.say("Read a.py", f"{chat}-2")
-    system, injection, request, *_ = texts(model.messages)
-    assert (system, request) == (SYSTEM, "Read a.py")
-    assert injection.startswith(INJECTION)
-    assert "Never push to main" in injection
+    system, request, *_ = texts(model.messages)
+    assert (system, Template().faults(model.messages)) == (SYSTEM, [])
+    assert request.startswith(INJECTION)
+    assert request.endswith("Never push to main\n\nRead a.py")
     assert model.text.count("Never push to main") == 1
     assert INJECTION not in repr(agent.stored(f"{chat}-2"))
 
@@ -86,7 +87,8 @@ def test_folding_everything_keeps_the_system_prompt(agent, model, person, chat):
     person.fold(1, len(person.rows), "All of it.")
     agent.say("Go on", chat)
     assert "All of it." in model.text
-    assert (model.messages[0]["content"], model.messages[-1]["content"]) == (SYSTEM, "Go on")
+    assert (model.messages[0]["content"], Template().faults(model.messages)) == (SYSTEM, [])
+    assert model.messages[-1]["content"].endswith("\n\nGo on")
 
 
 def test_the_model_reads_a_folded_result_with_our_tool(agent, model, person, chat):
@@ -107,7 +109,7 @@ def test_conversations_that_run_at_once_stay_apart(agent, model, server, chat):
     agent.run(both("Read"))
     Person(server.api, f"{chat}a").inject("Only for a")
     agent.run(both("Fix"))
-    last = {request["messages"][-1]["content"]: str(request) for request in model.requests}
+    last = {r["messages"][-1]["content"].rpartition("\n")[2]: str(r) for r in model.requests}
     assert ["Only for a" in last[f"Fix {n}.py"] for n in "ab"] == [True, False]
     assert "a.py" not in last["Fix b.py"]
     assert [len(Person(server.api, f"{chat}{n}").records) for n in "ab"] == [2, 2]

@@ -15,6 +15,7 @@ from tests.harnesses.frameworks.drivers import (
     PydanticAI,
 )
 from tests.harnesses.frameworks.provider import each_extends_the_last
+from tests.referees import Template
 
 HANDOFF = "Handoff to window 2"
 OPENAI = {"code": "context_length_exceeded", "message": "Input tokens exceed the configured limit."}
@@ -42,7 +43,8 @@ def test_new_context_opens_a_window(agent, model, person, chat):
     agent.say("Call new_context {}", chat)
     assert all(text in model.text for text in (HANDOFF, "Read a.py", "The bug is in parse()"))
     assert "79: a line" not in model.text
-    assert {"role": "user", "content": "Call new_context {}"} in model.messages
+    assert model.messages[1]["content"].count("\n\nCall new_context {}") == 1
+    assert Template().faults(model.messages) == []
     assert (CHAT.faults(model.messages), person("GET")["window_number"]) == ([], 2)
 
 
