@@ -21,12 +21,25 @@ const callbacks = {
 export function morph(target, fresh) {
   const focused = document.activeElement;
   const item = focused.closest("li");
+  const reselect = rememberSelection();
   document.dispatchEvent(new Event("page:morphing"));
   Idiomorph.morph(target, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks });
   htmx.process(target);
+  reselect();
   // An element that was moved has lost the focus; a closed editor hands it back to its record.
   (focused.isConnected ? focused : item?.querySelector("button"))?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("page:morphed"));
+}
+
+/** Rows move when a new one arrives above them, and moving a node clears the selected text. */
+function rememberSelection() {
+  const selection = getSelection();
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = selection;
+  const holds = (node, offset) => node.isConnected && offset <= (node.length ?? node.childNodes.length);
+  return () => {
+    if (isCollapsed || !holds(anchorNode, anchorOffset) || !holds(focusNode, focusOffset)) return;
+    selection.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+  };
 }
 
 /** Hand a form back to the server: the next morph may overwrite it. */

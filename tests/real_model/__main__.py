@@ -33,7 +33,7 @@ def llama(kept, log):
     command = [kept / "llama" / "bin" / "llama-server", "-m", kept / "model.gguf", "--offline"]
     command += ["--host", "127.0.0.1", "--port", "0", "-c", str(WINDOW), "-np", "1", "-fa", "off"]
     # Token 2 ends a reply. Without the bias, this model goes on for minutes.
-    command += ["--temp", "0", "--repeat-penalty", "1.2", "--logit-bias", "2+5", "--jinja"]
+    command += ["--temp", "0", "--repeat-penalty", "1.2", "--logit-bias", "2+9", "--jinja"]
     command += ["--chat-template-file", Path(__file__).with_name("strict.jinja")]
     with log.open("w") as output, subprocess.Popen(command, stderr=output, env={}) as process:
         try:

@@ -75,7 +75,7 @@ def test_a_summary_by_langchain_shows_as_its_fold(run, model, person, chat):
     agent.say("Thanks", chat)
     assert [(fold["source"], fold["status"]) for fold in person.folds] == [("harness", "done")]
     assert "79: a line" not in model.text
-    assert len(person.rows) == len(model.messages)
+    assert sum(not row["carried"] for row in person.rows) == len(model.messages)
     agent.build()
     conversation._open.clear()
     agent.say("More", chat)
