@@ -196,6 +196,8 @@ def test_the_injection_can_end_the_system_prompt(dsh, model, person):
     person.set(injection_place="system")
     person.inject("Keep {{ braces }}.")
     dsh.work("Go on")
+    dsh.work("And on")
+    assert all("Keep {{ braces }}." in json.dumps(request) for request in model.requests[1:])
     request = model.requests[-1]
     assert json.dumps(request).count("Keep {{ braces }}.") == 1
     assert "Keep {{ braces }}." not in json.dumps([b for role, b in dsh.request if role == "user"])
