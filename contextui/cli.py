@@ -1,11 +1,11 @@
-"""The `contextui` command."""
+"""The commands of `contextui`."""
 
-import io
 import sys
 import threading
 import webbrowser
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 import typer
 from django.conf import settings
@@ -29,6 +29,7 @@ Harness = Annotated[Literal["dsh"], typer.Argument(help="DeepSeek Harness, found
 Dsh = Annotated[str | None, typer.Option(help="The dsh command, if it is not on your PATH.")]
 Paths = Annotated[list[Path] | None, typer.Argument(help="Files or folders.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON per session.")]
+Page = Annotated[str, typer.Argument(help="A path, such as /pins/.", show_default=False)]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="With no path: do not ask first.")]
 
 # Typer's own tracebacks can show local variables, and so the token.
@@ -37,13 +38,9 @@ app.add_typer(users.app, name="user")
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A GBK or cp1252 console cannot show every character that a path can hold.
-            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="contextui")
-    except (CommandError, errors.RefusedError) as error:
+    except errors.RefusedError as error:
         sys.exit(str(error))
     except Exception as error:
         if not errors.is_disk_full(error):
@@ -99,12 +96,42 @@ def serve(
 
 
 @app.command("open")
-def open_dashboard() -> None:
+def open_dashboard(page: Page = "") -> None:
     """Open the running server's dashboard, signed in."""
     _set_up_locally("Sign in with your name and password.")
     url = _running_address()
     _print_sign_in(url)
-    _open_browser(url)
+    _open_browser(url, page)
+
+
+@app.command(options_metavar="")
+def run(
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(help="claude, codex, opencode, pi, or -- and a command.")],
+    args: Annotated[list[str] | None, typer.Argument(help="They all go to the agent.")] = None,
+) -> None:
+    """Start a coding agent in this terminal, with its context managed."""
+    # Here only for the help: `__main__` starts the agent before this module is loaded.
+    context.fail("`run` comes first, as in: contextui run claude")
+
+
+@app.command()
+def gateway(
+    upstream: Annotated[str, typer.Option(help="The provider's base URL.")],
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="8766, if free.")] = None,
+) -> None:
+    """Relay to a provider, for editors and chat apps. Prints the base URL to give them."""
+    from contextui.gateway import standing
+
+    standing.serve(upstream, port)
+
+
+@app.command()
+def mcp() -> None:
+    """Serve search over this project's sessions to a model, by MCP on standard input."""
+    from contextui.gateway import tool_server
+
+    tool_server.serve(tool_server.Alone())
 
 
 @app.command()
@@ -206,7 +233,7 @@ def _set_up_locally(instead: str) -> None:
 
 
 def _running_address() -> str:
-    return server.running_address() or sys.exit(
+    return home.running_address() or sys.exit(
         f"contextui is not running with the data in {home.folder()}. Start it with: contextui"
     )
 
@@ -221,7 +248,8 @@ def _print_sign_in(url: str) -> None:
         typer.echo(f"Sign in: {url}/sign-in/?token={access.token()}")
 
 
-def _open_browser(url: str) -> None:
+def _open_browser(url: str, page: str = "") -> None:
     from sessions_app.access.credentials import new_ticket
 
-    webbrowser.open(f"{url}/sign-in/?ticket={new_ticket()}")
+    onward = f"&next={quote(page)}" if page else ""
+    webbrowser.open(f"{url}/sign-in/?ticket={new_ticket()}{onward}")

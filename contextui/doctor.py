@@ -42,7 +42,7 @@ def examine(dsh: str | None) -> Iterator[Diagnosis]:
 def _server() -> Iterator[Diagnosis]:
     """The one that an agent started from this shell would reach."""
     named, token = os.environ.get("CONTEXTUI_URL"), os.environ.get("CONTEXTUI_TOKEN", "")
-    url = named or server.running_address()
+    url = named or home.running_address()
     if url is None:
         yield Diagnosis("Server", f"Not running on {home.folder()}.", "Run: contextui")
     elif not urlsplit(url).hostname:

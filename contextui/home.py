@@ -4,10 +4,13 @@ import json
 import os
 import secrets
 import tempfile
+import time
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
+from filelock import FileLock, Timeout
+
+from contextui.errors import CommandError
 
 
 def folder() -> Path:
@@ -33,6 +36,16 @@ def address_file() -> Path:
 
 def prepare() -> None:
     """Make whatever is missing, readable by its owner only."""
+    try:
+        _prepare()
+    except OSError as error:
+        raise CommandError(
+            f"Cannot keep data in {folder()}: {error.strerror}. "
+            "Set CONTEXTUI_HOME to a folder that you can write to."
+        ) from error
+
+
+def _prepare() -> None:
     folder().mkdir(parents=True, exist_ok=True)
     # A folder that already holds something may be shared on purpose; our files are private anyway.
     if not any(folder().iterdir()):
@@ -60,6 +73,23 @@ def published_address() -> str | None:
         return json.loads(address_file().read_bytes())["url"]
     except FileNotFoundError:
         return None
+
+
+def running_address() -> str | None:
+    """Where this home's server listens, if it has one. Waits for one that is still starting."""
+    while _is_running():
+        if url := published_address():
+            return url
+        time.sleep(0.05)
+    return None
+
+
+def _is_running() -> bool:
+    try:
+        with server_lock().acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def write_privately(path: Path, text: str) -> None:

@@ -40,11 +40,11 @@ def run(paths: Sequence[Path], *, as_json: bool, yes: bool) -> bool:
     chosen = list(_chosen(paths) if paths else _offered(yes=yes))
     if not chosen:
         raise CommandError(f"There is no transcript in {', '.join(map(str, paths))}.")
-    if not server.running_address():
+    if not home.running_address():
         server.migrate()
     outcomes = {file: _import(file, as_json=as_json) for file in _with_progress(chosen)}
     if any(outcomes.values()) and not as_json:
-        command = "contextui open" if server.running_address() else "contextui"
+        command = "contextui open" if home.running_address() else "contextui"
         _tell(f"See them with: {command}")
     return any(outcomes.values()) and all(ok for file, ok in outcomes.items() if file.named)
 
@@ -106,7 +106,7 @@ def _import(file: Source, *, as_json: bool) -> bool:
 
 def _deliver(data: bytes) -> list[dict[str, Any]]:
     """A running server keeps sessions in memory, so it must do the writing itself."""
-    if url := server.running_address():
+    if url := home.running_address():
         return _upload(url, data)
     with FileLock(home.folder() / "import.lock"):
         return [asdict(session) for session in files.import_file(access.local_user(), data)]

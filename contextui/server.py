@@ -9,7 +9,6 @@ import socket
 import sqlite3
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPConnection, HTTPSConnection
@@ -37,13 +36,7 @@ KEEP_ALIVE_SECONDS = 3600
 
 def set_up() -> None:
     """Make the home folder and load Django."""
-    try:
-        home.prepare()
-    except OSError as error:
-        raise CommandError(
-            f"Cannot keep data in {home.folder()}: {error.strerror}. "
-            "Set CONTEXTUI_HOME to a folder that you can write to."
-        ) from error
+    home.prepare()
     # The shell may name the settings of the user's own Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "contextui.settings"
     try:
@@ -61,15 +54,6 @@ def set_up() -> None:
             f"This Python has SQLite {sqlite3.sqlite_version}, and contextui needs 3.35 or later. "
             "Use a Python from python.org, uv or conda-forge, which bring their own."
         )
-
-
-def running_address() -> str | None:
-    """Where this home's server listens, if it has one. Waits for one that is still starting."""
-    while _is_running():
-        if url := home.published_address():
-            return url
-        time.sleep(0.1)
-    return None
 
 
 def ask(
@@ -102,14 +86,6 @@ def serve(host: str, port: int, *, workers: int, on_ready: Callable[[str], None]
             home.publish_address(url)
             on_ready(url)
             run([listener])
-
-
-def _is_running() -> bool:
-    try:
-        with home.server_lock().acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _check_summary_endpoint() -> None:

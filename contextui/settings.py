@@ -6,10 +6,7 @@ import secrets
 from pathlib import Path
 
 from contextui import deployment, home
-
-_HERE = Path(__file__).resolve().parent
-# A wheel carries the assets inside this package; a checkout keeps them at the top.
-_ASSETS = _HERE if (_HERE / "templates").is_dir() else _HERE.parent
+from contextui.assets import ASSETS
 
 SUMMARY_URL = os.environ.get("CONTEXTUI_SUMMARY_URL", "")
 SUMMARY_MODEL = os.environ.get("CONTEXTUI_SUMMARY_MODEL", "")
@@ -46,7 +43,7 @@ ASGI_APPLICATION = "contextui.asgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -58,11 +55,11 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
-DSH_PLUGIN = _ASSETS / "clients" / "dsh"
-OVERFLOWS = _ASSETS / "clients" / "python" / "contextui_client" / "overflows.json"
-BUTTON_SCRIPTS = [DSH_PLUGIN / "button.js", _ASSETS / "static" / "js" / "web-chat.js"]
+DSH_PLUGIN = ASSETS / "clients" / "dsh"
+OVERFLOWS = ASSETS / "clients" / "python" / "contextui_client" / "overflows.json"
+BUTTON_SCRIPTS = [DSH_PLUGIN / "button.js", ASSETS / "static" / "js" / "web-chat.js"]
 
 DATABASES = {
     "default": {
@@ -141,7 +138,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 100_000
 USE_I18N = True
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
-LOCALE_PATHS = [_ASSETS / "locale"]
+LOCALE_PATHS = [ASSETS / "locale"]
 FORMAT_MODULE_PATH = "contextui.locales"
 USE_TZ = True
 TIME_ZONE = "UTC"

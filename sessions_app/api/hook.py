@@ -9,10 +9,19 @@ from ninja import Query, Router, Schema
 from pydantic import RootModel
 
 from sessions_app import tools
+from sessions_app.models import Session
 from sessions_app.services import sessions
 from sessions_app.services.edits import summaries
 from sessions_app.services.memory import toolsets
-from sessions_app.services.protocol import Answer, FormatName, Hook, JobResult
+from sessions_app.services.protocol import (
+    Answer,
+    FormatName,
+    Hook,
+    JobResult,
+    ReadySplice,
+    SideRequest,
+    Text,
+)
 from sessions_app.services.step import steps
 
 from .common import Listing, Paging, owner, session_of
@@ -32,6 +41,12 @@ class ToolResult(Schema):
 def step(request: HttpRequest, key: str, hook: Hook) -> JsonResponse:
     """Store the new messages, and get the splices that make the next request."""
     return JsonResponse(steps.step(owner(request), key, hook).model_dump())
+
+
+@router.post("/sessions/{key}/splices", response=Listing[ReadySplice])
+def standing_splices(request: HttpRequest, key: str, side: SideRequest) -> object:
+    """The edits in force, for a request that is not a step. Nothing is stored."""
+    return Paging().of(steps.standing(session_of(request, key), side))
 
 
 @router.delete("/sessions/{key}/step/{writer}", response={204: None})
@@ -62,3 +77,19 @@ def list_tools(request: HttpRequest, key: str, format: Query[FormatName]) -> obj
 @router.post("/sessions/{key}/tools/{name}", response=ToolResult)
 def call_tool(request: HttpRequest, key: str, name: str, arguments: Arguments) -> object:
     return {"text": tools.call(session_of(request, key), name, arguments.root)}
+
+
+@router.get("/project/tools", response=Listing[dict[str, Any]])
+def list_project_tools(request: HttpRequest, format: Query[FormatName]) -> object:
+    """The tools that search and read a project's sessions, for a model outside all of them."""
+    return Paging().of(tools.definitions(tools.OF_PROJECT, format, tools.OF_PROJECT))
+
+
+@router.post("/project/tools/{name}", response=ToolResult)
+def call_project_tool(
+    request: HttpRequest, name: str, arguments: Arguments, project: Text, session: Text = ""
+) -> object:
+    """`session` is the one that a bare #id refers to."""
+    known = sessions.of_owner(owner(request)).filter(key=session, project=project).first()
+    asking = known or Session(owner=owner(request), project=project)
+    return {"text": tools.call(asking, name, arguments.root, tools.OF_PROJECT)}

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services.reports import overview, requests
+from sessions_app.services.reports import overview, requests, schemas
 
 from .common import Listing, Paging, session_of
 from .sessions import MessageOut, Messages
@@ -66,3 +66,9 @@ def get_heaviest(request: HttpRequest, key: str) -> object:
 def list_suggestions(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
     """Old results worth trimming. Their `ids` are ready for the trim operations."""
     return paging.of(overview.suggestions(session_of(request, key)))
+
+
+@router.get("/sessions/{key}/schemas", response=Listing[schemas.ToolSchema])
+def list_schemas(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """The tools that the model is offered, with their tokens and how often each was called."""
+    return paging.of(schemas.of_session(session_of(request, key)))

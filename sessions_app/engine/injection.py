@@ -32,7 +32,7 @@ OUTDATED = (Reason.IN_VIEW, Reason.SHOWN)
 
 
 class Line(NamedTuple):
-    source: str  # "custom", "pin" or "record"; in a block of its own, "note" or "notice"
+    source: str  # "custom", "pin" or "record"; in a block of its own, "note", "notice" or "content"
     record: int
     text: str
 
@@ -47,6 +47,11 @@ class Block(NamedTuple):
     @property
     def is_notice(self) -> bool:
         return self.lines[0].source == "notice"
+
+    @property
+    def is_folded_along(self) -> bool:
+        """Whether it leaves the view with the step that it follows."""
+        return self.lines[0].source in ("notice", "content")
 
 
 class Candidate(NamedTuple):

@@ -166,6 +166,6 @@ class Layout:
         for block in view.blocks:
             if (gap := self.gap(block.anchor)) is None:
                 view.settled &= block.anchor != 0 and block.anchor not in self.index
-            elif not (block.is_notice and any(gap in inside for inside in folds)):
+            elif not (block.is_folded_along and any(gap in inside for inside in folds)):
                 placements.append(Placement(gap, gap, self.log[block.node]))
         return placements

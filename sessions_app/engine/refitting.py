@@ -25,13 +25,18 @@ def _alike(old: Node, new: Node, read: Read) -> bool:
     if (old.kind, [*old.calls], [*old.results]) != (new.kind, [*new.calls], [*new.results]):
         return False
     was, now = read(old), read(new)
+    # For another model, pi turns thinking into text.
+    thought = "\n".join(part.text for part in was.of("reasoning", "text")).strip()
     results = zip(was.of("result"), now.of("result"), strict=False)
-    return (was.words, was.of("call")) == (now.words, now.of("call")) and all(
-        b.text.startswith(a.text)
-        or a.text.startswith(b.text)
-        or len(b.text) < STUB_CHARS < len(a.text)
-        for a, b in results
+    return (
+        now.words in (was.words, thought)
+        and was.of("call") == now.of("call")
+        and all(_is_same_output(a.text.strip(), b.text.strip()) for a, b in results)
     )
+
+
+def _is_same_output(old: str, new: str) -> bool:
+    return new.startswith(old) or old.startswith(new) or len(new) < STUB_CHARS < len(old)
 
 
 def places(was: Layout, now: Layout, read: Read) -> dict[Node, int]:

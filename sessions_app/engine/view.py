@@ -1,6 +1,6 @@
 """The view: a pure function of the live items, the edits in force and the injection."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from . import pairing
@@ -25,6 +25,7 @@ def _is_carried(nodes: Sequence[Node], at: int) -> bool:
 @dataclass(slots=True)
 class View:
     binds: bool = False  # whether the model rejects reasoning made under another prefix
+    bared: Set[Node] = frozenset()  # bare twins that it shows even so
     nodes: list[Node] = field(default_factory=list)
     tokens: int = 0
     prefix: int = 0
@@ -36,8 +37,8 @@ class View:
 
     def extend(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
-            stale = node.bare if self.binds and node.prefix != self.prefix else None
-            shown = stale or node
+            is_stale = node.prefix != self.prefix if self.binds else node.bare in self.bared
+            shown = node.bare if node.bare and is_stale else node
             self.nodes.append(shown)
             self.tokens += shown.tokens
             self.prefix = roll(self.prefix, shown)

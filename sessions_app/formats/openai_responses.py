@@ -95,7 +95,9 @@ def _from_agent(item: Json) -> Content:
     """Codex names agents by path. What a parent tells its subagent is that one's request."""
     parts = base.plain_parts(item.get("content"))
     if base.as_text(item.get("recipient")).startswith(f"{item.get('author')}/"):
-        return Content("user", Kind.PERSON, tuple(parts))
+        # No summary can quote a task that is encrypted.
+        sealed = "encrypted_content" in map(base.block_type, base.as_blocks(item.get("content")))
+        return Content("user", Kind.PERSON, tuple(parts), lasting=sealed)
     return Content("user", Kind.CONTEXT, tuple(Part("context", part.text) for part in parts))
 
 

@@ -40,6 +40,8 @@ class Session(models.Model):
     revision = models.PositiveIntegerField(default=0)
     lends_model = models.BooleanField(default=False)
     offers_tools = models.BooleanField(default=True)
+    tool_prefix = models.CharField(max_length=64, blank=True)
+    launch = models.CharField(max_length=64, blank=True, help_text="The last `contextui run`.")
     window_number = models.PositiveIntegerField(default=1)
     digested = models.PositiveIntegerField(default=0, help_text="The saver's last item.")
     baseline = models.PositiveIntegerField(default=0, help_text="The window's first request.")

@@ -39,6 +39,8 @@ class About(BaseModel):
     window: Tokens | None = None
     compacts_at: Tokens | None = Field(None, description="Where the harness compacts by itself.")
     offers_tools: bool = Field(default=True, description="The model is given our tools.")
+    tool_prefix: str = Field("", pattern=r"^[\w.-]{0,64}$", description="Before each tool's name.")
+    launch: str = Field("", pattern=r"^\w{0,64}$", description="/launches/ID/ leads to it.")
     lends_model: bool = Field(default=False, description="The hook runs summary jobs.")
 
 
@@ -74,6 +76,13 @@ class ReadySplice(BaseModel):
     start: int
     stop: int
     messages: list[Json]
+
+
+class SideRequest(BaseModel):
+    """A request beside the conversation, such as the harness's own compaction."""
+
+    format: FormatName
+    messages: list[Json] = Field(max_length=MOST_MESSAGES, fail_fast=True)
 
 
 class Behind(BaseModel):

@@ -6,7 +6,8 @@ from itertools import count
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Replace
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.parts import Kind
@@ -17,6 +18,7 @@ from . import db, families, locks, log, settings, states
 from .errors import NotFoundError, RefusedError
 
 KEY = re.compile(r"(?!\.{1,2}\Z)[^/\x00-\x1f\x7f]{1,200}")
+LOG = "-imported"  # ends the id of an imported session whose own is a live one's
 DEMO_KEY, DEMO_HARNESS = "contextui-demo", "demo script"
 
 
@@ -26,6 +28,22 @@ def of_owner(owner: User, *, search: str = "") -> QuerySet[Session]:
         named = Q(title__icontains=word) | Q(key__icontains=word)
         found = found.filter(named | Q(project__icontains=word))
     return found
+
+
+def listed(found: QuerySet[Session]) -> QuerySet[Session]:
+    """Without the imported logs of live sessions, to which those lead, or their subagents."""
+    live = Session.objects.filter(owner=OuterRef("owner"), origin="")
+    named = [Replace(OuterRef(field), Value(LOG), Value("")) for field in ("key", "parent")]
+    twin, child = (Exists(live.filter(key=key)) for key in named)
+    return found.exclude(~Q(origin="") & (twin | (child & Q(parent__endswith=LOG))))
+
+
+def twin(session: Session) -> Session | None:
+    """A live session's imported log, or the other way round."""
+    owned = Session.objects.filter(owner_id=session.owner_id)
+    if session.imported:
+        return owned.filter(key=session.key.removesuffix(LOG), origin="").first()
+    return owned.filter(key=session.key + LOG).exclude(origin="").first()
 
 
 def harnesses(owner: User) -> list[dict[str, Any]]:
@@ -40,6 +58,11 @@ def get(owner: User, key: str) -> Session:
     if session is None:
         raise NotFoundError(_("There is no session “{id}”.").format(id=key))
     return session
+
+
+def of_launch(owner: User, launch: str) -> Session | None:
+    """The one that the agent of this `contextui run` was last in."""
+    return of_owner(owner).filter(launch=launch, parent="").first()
 
 
 def create(owner: User, key: str, **fields: Any) -> Session:
@@ -60,6 +83,8 @@ def title_from(new: Iterable[log.New]) -> str:
 
 def delete(session: Session) -> None:
     """Erase the session and its subagents, messages and all. Their pins stay."""
+    if not session.imported and (imported := twin(session)):
+        delete(imported)
     with locks.session(session.owner_id, session.key), db.erasing():
         for member in [session, *families.subagents(session)]:
             Pin.objects.filter(record__session=member).update(home=str(member))
@@ -80,7 +105,7 @@ def free_key(owner_id: int, name: str) -> str:
 def make_way(session: Session) -> None:
     """Rename an imported session, whose id a harness has resumed. That gets none of its edits."""
     with db.writing():
-        key = free_key(session.owner_id, f"{session.key}-imported")
+        key = free_key(session.owner_id, session.key + LOG)
         imported = Session.objects.filter(owner_id=session.owner_id).exclude(origin="")
         imported.filter(parent=session.key).update(parent=key)
         imported.filter(pk=session.pk).update(key=key)

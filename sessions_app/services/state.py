@@ -15,7 +15,7 @@ from sessions_app.engine.matching import Log
 from sessions_app.engine.meter import Meter
 from sessions_app.engine.nodes import Node, total_tokens, unfold
 from sessions_app.engine.outline import Outline
-from sessions_app.engine.parts import Kind
+from sessions_app.engine.parts import Kind, Part
 from sessions_app.engine.splices import Splice, diff, rediff
 from sessions_app.engine.summaries.agenda import Agenda
 from sessions_app.engine.view import View, roll
@@ -45,6 +45,7 @@ class State:
     unconfirmed: bool = False  # an edit waits for the harness's word
     opening: bool = False  # one of those is a handoff
     renders: int = 0  # moves whenever the view does more than grow
+    pointers: list[tuple[Node, Part]] = field(default_factory=list)  # since the last request
     checks: Checks = field(default_factory=Checks)
     autopilot: AutopilotScratch = field(default_factory=AutopilotScratch)
     saver: SaverScratch = field(default_factory=SaverScratch)
@@ -141,6 +142,9 @@ class State:
     def empty_view(self) -> View:
         """A view with no messages, which has counted the system prompt and the tools."""
         view = View(binds=providers.binds_reasoning(self.session.model))
+        if not view.binds and providers.is_claude(self.session.model):
+            # The harness may have dropped this thinking itself, since another model made it.
+            view.bared = {node for node in self.history if node.id < 0}
         view.tokens = total_tokens(self.preamble)
         for node in self.preamble:
             view.prefix = roll(view.prefix, node)

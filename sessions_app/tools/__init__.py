@@ -11,21 +11,27 @@ from sessions_app.services.errors import NotFoundError, RefusedError
 from . import history, notes, triage, windows
 from .base import Tool
 
-TOOLS: dict[str, type[Tool]] = {
+Tools = dict[str, type[Tool]]
+
+TOOLS: Tools = {
     tool.name: tool for module in (windows, notes, history, triage) for tool in module.TOOLS
 }
 
 
-def definitions(names: Iterable[str], form: str) -> list[Json]:
-    return [FORMATS[form].tool(*TOOLS[name].definition()) for name in names]
+# For a model whose own session we do not manage.
+OF_PROJECT: Tools = {tool.name: tool for tool in (history.SearchProject, history.ReadItem)}
 
 
-def call(session: Session, name: str, arguments: Json) -> str:
+def definitions(names: Iterable[str], form: str, tools: Tools = TOOLS) -> list[Json]:
+    return [FORMATS[form].tool(*tools[name].definition()) for name in names]
+
+
+def call(session: Session, name: str, arguments: Json, tools: Tools = TOOLS) -> str:
     """A mistake in the arguments comes back as text that the model can act on."""
-    if name not in TOOLS:
-        raise NotFoundError(f"There is no tool {name}. The tools are: {', '.join(TOOLS)}.")
+    if name not in tools:
+        raise NotFoundError(f"There is no tool {name}. The tools are: {', '.join(tools)}.")
     try:
-        return TOOLS[name].model_validate(arguments).run(session)
+        return tools[name].model_validate(arguments).run(session)
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         return f"Error: {'; '.join(problems)}."

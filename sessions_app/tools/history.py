@@ -2,12 +2,13 @@ import re
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from sessions_app.engine.nodes import Node
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.text import clip
+from sessions_app.engine.text import clip, storable
 from sessions_app.models import Session
-from sessions_app.services import log, settings, states
+from sessions_app.services import log, sessions, settings, states
 from sessions_app.services.edits import windows
 from sessions_app.services.errors import RefusedError
 from sessions_app.services.memory import search
@@ -32,23 +33,34 @@ def _number(name: str, text: str, example: str) -> int:
     return int(found[1])
 
 
-def _item(item: int, kind: Kind, text: str, **more: object) -> dict[str, object]:
-    return {"item_id": f"#{item}", "role": ROLES.get(kind, kind), **more, "text": text}
+def _item(item: int, kind: Kind, text: str, key: str = "", **more: object) -> dict[str, object]:
+    return {"item_id": f"{key}#{item}", "role": ROLES.get(kind, kind), **more, "text": text}
 
 
-def _answer(found: search.Found) -> str:
-    items = [_item(hit.item, hit.kind, hit.excerpt, folded=hit.folded) for hit in found.hits]
+def _hit(hit: search.Hit, asking: Session) -> dict[str, object]:
+    if (session := hit.session) == asking:
+        return _item(hit.item, hit.kind, hit.excerpt, folded=hit.folded)
+    about = {"session": session.title, "date": f"{session.last_seen:%Y-%m-%d}"}
+    return _item(hit.item, hit.kind, hit.excerpt, session.key, **about)
+
+
+def _answer(found: search.Found, asking: Session) -> str:
+    # A session and its imported log say the same.
+    hits = {(h.session.key.removesuffix(sessions.LOG), h.excerpt): h for h in found.hits[::-1]}
+    items = [_hit(h, asking) for h in found.hits if h.session == asking or h in hits.values()]
     more = {"has_more": bool(found.next_cursor), "next_cursor": found.next_cursor}
     return as_json({"items": items, **more, "scan_limited": found.scan_limited})
 
 
 class SearchHistory(Tool):
     """Search everything in this session, including what has left your context: messages,
-    reasoning, calls and full outputs. The query is a keyword or regex, in any case."""
+    reasoning, calls and full outputs. The query is a keyword or regex, in any case. With scope
+    project, search the earlier sessions in this folder too."""
 
     name = "search_history"
 
     query: str
+    scope: Literal["session", "project"] = "session"
     limit: int = Field(0, ge=0, le=50)
     cursor: str = ""
 
@@ -61,11 +73,20 @@ class SearchHistory(Tool):
             most_messages=limits.search_max_scan_events,
             cursor=self.cursor,
         )
-        return _answer(search.search(session, query))
+        if self.scope == "session":
+            return _answer(search.search(session, query), session)
+        return _answer(search.everywhere(session.owner, query, project=session.project), session)
+
+
+class SearchProject(SearchHistory):
+    """Search the sessions that coding agents have had in this folder: messages, reasoning, calls
+    and full outputs. The query is a keyword or regex, in any case."""
+
+    scope: SkipJsonSchema[Literal["project"]] = "project"
 
 
 class ReadItem(Tool):
-    """Read an earlier message in full, by its #id."""
+    """Read an earlier message in full, by its item_id, such as #12."""
 
     name = "history_read_item"
 
@@ -75,10 +96,19 @@ class ReadItem(Tool):
     limit_chars: int = Field(8000, ge=1, le=20_000)
 
     def run(self, session: Session) -> str:
-        row = conversation.message(session, _number("item_id", self.item_id, "#12"))
+        key, _, item = self.item_id.strip().rpartition("#")
+        row = conversation.message(_named(session, key), _number("item_id", item, "#12"))
         text = log.dump(row.message) if self.format == "json" else row.content.transcript
-        about = {"item_id": f"#{row.id}", "role": ROLES.get(row.kind, row.kind)}
+        about = {"item_id": f"{key}#{row.id}", "role": ROLES.get(row.kind, row.kind)}
         return page_of(text, offset=self.offset_chars, limit=self.limit_chars, **about)
+
+
+def _named(session: Session, key: str) -> Session:
+    """A model reads nothing from another project."""
+    beside = sessions.of_owner(session.owner).filter(project=session.project)
+    if found := beside.filter(key=storable(key)).first() if key else session.pk and session:
+        return found
+    raise RefusedError("Pass an item_id exactly as search_history gave it.")
 
 
 class Filtered(Tool):
@@ -159,7 +189,7 @@ class SearchContents(Filtered):
             most_chars=SCANNED_CHARS,
             cursor=self.cursor,
         )
-        return _answer(search.search(session, query, among=self.items(session)))
+        return _answer(search.search(session, query, among=self.items(session)), session)
 
 
 TOOLS: list[type[Tool]] = [SearchHistory, ReadItem, ListItems, SearchContents]

@@ -14,7 +14,7 @@ RECENT_SESSIONS = 30
 
 
 def render_page(request: HttpRequest, template: str, context: Context) -> HttpResponse:
-    found = sessions.of_owner(owner(request))
+    found = sessions.listed(sessions.of_owner(owner(request)))
     sidebar = {
         "recent": families.heads(found)[:RECENT_SESSIONS],
         "managing": settings.of_owner(owner(request)).enabled,
@@ -30,6 +30,7 @@ def render_tab(request: HttpRequest, session: Session, tab: str, context: Contex
         "session": session,
         "parent": lineage[1] if len(lineage) > 1 else None,
         "family": family,
+        "twin": sessions.twin(session),
         "is_off": not (session.imported or settings.of_session(session).enabled),
         "tab": tab,
         "meter": header.of(session),

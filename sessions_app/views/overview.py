@@ -9,7 +9,7 @@ from sessions_app.engine.weights import no_tokens
 from sessions_app.models import Session
 from sessions_app.services import settings
 from sessions_app.services.edits import trims
-from sessions_app.services.reports import conversation, overview, requests
+from sessions_app.services.reports import conversation, overview, requests, schemas
 
 from . import lines
 from .frame import render_tab
@@ -33,8 +33,11 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
 
 
 def _present(session: Session) -> Context:
-    heaviest = overview.heaviest(session)
+    heaviest, offered = overview.heaviest(session), schemas.of_session(session)
     return {
+        "schemas": offered,
+        "schema_tokens": sum(schema.tokens for schema in offered),
+        "unused_tokens": sum(schema.tokens for schema in offered if not schema.calls),
         "heavy_lines": lines.of(heaviest.messages),
         "tools": heaviest.tools,
         "suggestions": overview.suggestions(session),
@@ -103,3 +106,9 @@ def message(request: HttpRequest, session: Session, item: int) -> HttpResponse:
     """A message of a past request, which the conversation may no longer hold."""
     context = {"session": session, "row": conversation.message(session, item)}
     return render(request, "overview/_message.html", context)
+
+
+@view("GET")
+def schema(request: HttpRequest, session: Session) -> HttpResponse:
+    found = schemas.named(session, request.GET.get("name", ""))
+    return render(request, "overview/_schema.html", {"schema": found})

@@ -2,7 +2,7 @@
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRedirect
@@ -74,6 +74,14 @@ def connect(request: HttpRequest) -> HttpResponse:
         "adapters": ADAPTERS,
     }
     return render_page(request, "sessions/welcome.html", context)
+
+
+@view("GET")
+def launched(request: HttpRequest, launch: str) -> HttpResponse:
+    """An agent's address is printed before it has a session. A live update ends the wait."""
+    if session := sessions.of_launch(owner(request), launch):
+        return redirect("session", session.key)
+    return render_page(request, "sessions/awaited.html", {})
 
 
 @view("GET", "POST")

@@ -36,6 +36,7 @@ overview_patterns = [
     path("", overview.tab, name="overview"),
     path("chart.json", overview.chart, name="request-chart"),
     path("newest/", overview.newest, name="newest-request"),
+    path("schema/", overview.schema, name="schema"),
     path("suggestion/", overview.suggestion, name="suggestion"),
     path("message/<int:item>/", overview.message, name="past-message"),
 ]
@@ -153,6 +154,7 @@ urlpatterns = [
     path("button/open/", button.enter),
     path("button/session/", button.await_session, name="await-session"),
     path("button/sign-in/", button.share_sign_in),
+    path("launches/<slug:launch>/", sessions.launched, name="launched"),
     path("sessions/", RedirectView.as_view(pattern_name="home")),
     path("sessions/<str:key>/", include(session_patterns)),
 ]

@@ -69,7 +69,7 @@ class Responses(Referee):
             # ["provided without its required 'reasoning' item", "… required following item"]
             if self.reasoning.get(item.get("id")) not in seen | {None}:
                 yield f"{item['id']} without its reasoning"
-            if name == "reasoning" and "id" not in following and "call_id" not in following:
+            if name == "reasoning" and "id" in item and not {"id", "call_id"} & following.keys():
                 yield "reasoning without its following item"
             named = item.get("caller", {}).get("caller_id"), item.get("approval_request_id")
             yield from (f"{each} is gone" for each in named if each and each not in seen)

@@ -7,7 +7,7 @@ from django.apps import apps
 
 from sessions_app.models import Message, Session
 from sessions_app.services import states
-from tests.dialects import ANTHROPIC, CHAT, RESPONSES, without_thinking
+from tests.dialects import ANTHROPIC, CHAT, RESPONSES, blocks, without_thinking
 from tests.harness import OUTPUT, Agent
 
 DROPS = {
@@ -100,3 +100,24 @@ def test_a_message_that_the_first_release_hashed_is_still_recognised(wire, perso
         "assistant",
         "result",
     ]
+
+
+def test_a_fold_holds_when_thinking_turns_into_text(wire, person):
+    agent = folded(person, ANTHROPIC)
+    request = agent.request
+    for block in (block for message in agent.history for block in blocks(message, "thinking")):
+        del block["signature"]
+        block.update(type="text", text=block.pop("thinking"))
+    assert agent.step() == request
+
+
+def test_thinking_that_the_harness_dropped_for_another_model_stays_dropped(wire, person):
+    agent = Agent(dialect=ANTHROPIC)
+    agent.turn("First")
+    agent.turn("Second")
+    person.fold(2, 3)
+    agent.ask("Third")
+    agent.history, agent.ctx.model = without_thinking(agent.history), "claude-sonnet-4-6"
+    agent.step()
+    assert agent.summaries
+    assert "signature" not in agent.text

@@ -85,7 +85,7 @@ class Context:
             raise ValueError(f"{session_id!r} cannot be a session id: it is part of a URL path")
         self.session_id, self.format = session_id, format
         self.model, self.window, self.compacts_at = model, window, compacts_at
-        self._about = {
+        self.about = {
             "project": str(Path.cwd() if project is None else project),
             "parent": parent or "",
             "forked_from": forked_from or "",
@@ -186,6 +186,22 @@ class Context:
                 return self._without_server(messages, guessed, overflow=overflow)
             return guessed
 
+    def standing_splices(self, messages: list[Any]) -> list[Splice]:
+        """For a request beside the conversation: the edits in force. Nothing of it is stored."""
+        with self._lock:
+            if not self._link.is_known:
+                with suppress(Exception):
+                    return self._link.standing(messages)
+            guessed = [] if self._displaced else self._link.mirror.guess(messages)
+            with suppress(Exception):
+                if self._fallback:
+                    return self._without_server(messages, guessed, overflow=False)
+            return guessed
+
+    def went_unchanged(self) -> None:
+        """The model got the harness's own history, and not the last splices."""
+        self._unmanaged = True
+
     def _without_server(
         self, messages: list[Any], guessed: list[Splice], *, overflow: bool
     ) -> list[Splice]:
@@ -217,7 +233,7 @@ class Context:
                 with self._outage.shield():
                     self._fetch_tools()
             self._tools = self._tools or []
-            self._about["offers_tools"] = bool(self._tools)
+            self.about["offers_tools"] = bool(self._tools)
             return list(freeze(self._tools))
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> str:
@@ -251,7 +267,7 @@ class Context:
         if self._outage.worth_trying():
             with self._outage.shield():
                 try:
-                    self._link.step(phase, messages, {"about": self._about | sizes, **apart}, news)
+                    self._link.step(phase, messages, {"about": self.about | sizes, **apart}, news)
                 except Refused as refusal:
                     self._displaced = refusal.code == "displaced"
                     raise

@@ -17,7 +17,7 @@ FACTS = ("about", "system", "tools")
 # In these formats the mirror holds what the provider is sent.
 PLAIN = ("openai-chat", "anthropic", "openai-responses")
 POLL_SECONDS, RELEASE_SECONDS = 0.05, 0.25
-LONGEST_WAIT = 300
+LONGEST_WAIT = 240  # Coding agents give up on a request after 300 seconds of silence.
 UNREADABLE = (400, 413, 422)
 
 
@@ -47,6 +47,11 @@ class Link:
                 raise TimeoutError("a summary is still pending after its timeout")
             time.sleep(POLL_SECONDS)
             pending = self._sync(phase, messages, facts, {})
+
+    def standing(self, messages: list[Any]) -> list[Splice]:
+        asked = {"format": self._identity["format"], "messages": messages}
+        path = f"{self._path.removesuffix('/step')}/splices"
+        return _splices(self._connection.call("POST", path, asked)["items"], 0, len(messages))
 
     def confirm(self) -> None:
         self._send(Delta("history", [range(len(self.mirror.history))], []), {"phase": "sync"})

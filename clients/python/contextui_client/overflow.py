@@ -9,5 +9,9 @@ WORDINGS = json.loads((files("contextui_client") / "overflows.json").read_bytes(
 
 def is_overflow(error: Exception) -> bool:
     """Each SDK has error classes of its own, and all quote the provider's answer."""
-    said = f"{getattr(error, 'code', '')} {error}".lower()
-    return getattr(error, "status_code", None) == 413 or any(each in said for each in WORDINGS)
+    status = getattr(error, "status_code", None)
+    return says_overflow(status, f"{getattr(error, 'code', '')} {error}")
+
+
+def says_overflow(status: int | None, answer: str) -> bool:
+    return status == 413 or any(each in answer.lower() for each in WORDINGS)

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from sessions_app.engine.nodes import Node, pack, unpack
-from sessions_app.models import Edit, Job, Session, sql
+from sessions_app.models import Edit, Job, Session, Writer, sql
 
 from .. import db, locks, log
 from ..errors import ConflictError
@@ -152,6 +152,13 @@ def imposed(session: Session, node: Node, **fields: Any) -> Edit:
     """Make an edit that the harness left us no choice about. It is done, but not saved yet."""
     done = {"status": Status.DONE, "in_force": True, "finished": timezone.now(), "node": node.id}
     return Edit(session=session, actor=session.harness, items=pack(node.covers), **done, **fields)
+
+
+def witnessed(session: Session, **fields: Any) -> None:
+    """Audit a compaction of the harness's that has no message of ours, and so no undo."""
+    own = {"source": Edit.Source.HARNESS, "writer": Writer.HARNESS, "actor": session.harness}
+    done = {"status": Status.DONE, "finished": timezone.now(), "group": next_group(session)}
+    session.edits.create(**own, **done, **fields)
 
 
 def _finish(edits: QuerySet[Edit], status: Status, **fields: Any) -> None:

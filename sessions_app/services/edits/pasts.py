@@ -74,7 +74,8 @@ def _most_quoted(state: State, limit: int | None) -> int:
 
 def _hint(state: State) -> str:
     if "history_read_item" in toolsets.held(state):
-        return "search_history finds them, and history_read_item reads one by its #id."
+        hint = "search_history finds them, and history_read_item reads one by its #id."
+        return toolsets.spelled(state, hint)
     return "Ask the user if you need to know what was said."
 
 

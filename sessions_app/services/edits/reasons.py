@@ -23,6 +23,7 @@ WORDS_CUT = gettext_noop(
 )
 UNPROTECTED = gettext_noop("Nothing else could make the request fit, so protection gave way: {}")
 PROTECTED = gettext_noop("You protected a message in it.")
+SEALED = gettext_noop("The provider keeps this summary encrypted, and it cannot be undone.")
 MOST_LISTED = 12
 
 
@@ -51,5 +52,6 @@ def _translated(reason: str) -> str:
         UNFINISHED,
         TOO_LONG,
         PROTECTED,
+        SEALED,
     )
     return gettext(reason) if reason in known else reason

@@ -53,4 +53,4 @@ def _agree(session: Session, fingerprints: Sequence[int]) -> bool:
 def _name(owner: User, declared: str) -> str:
     name = UNSAFE.sub("-", declared).strip(".-")[:150]
     live = sessions.of_owner(owner).filter(key=name, origin="").exists()
-    return f"{name}-imported" if live else name
+    return name + sessions.LOG if live else name

@@ -33,7 +33,8 @@ def settle_note(state: State, *, uncached: int | None = None) -> bool:
 
 
 def _in_its_own_call(state: State, text: str) -> bool:
-    calling = (node for node in reversed(state.view.nodes) if "update_notes" in node.tools)
+    tool = toolsets.spelled(state, "update_notes")
+    calling = (node for node in reversed(state.view.nodes) if tool in node.tools)
     entries = log.entries(state.session, [node for node in [next(calling, None)] if node])
     made = [call for entry in entries for call in entry.content.of("call")]
     values = [value for call in made for value in calls.arguments(call).values()]
@@ -42,7 +43,9 @@ def _in_its_own_call(state: State, text: str) -> bool:
 
 def _note_message(state: State, text: str) -> str:
     hint = state.settings.notes_hint if "update_notes" in toolsets.held(state) else ""
-    return "\n".join(filter(None, [Opening.NOTE.header(), quotable(text), hint]))
+    return "\n".join(
+        filter(None, [Opening.NOTE.header(), quotable(text), toolsets.spelled(state, hint)])
+    )
 
 
 def _budget(state: State, limit: int) -> Budget:
@@ -91,10 +94,19 @@ def settle_notice(state: State, *, window: int, trigger: int | None) -> bool:
     if not (is_due and _is_wanted(state)):
         return False
     own = {"wording": settings.budget_notice_text, "warning": settings.budget_warning_text}
-    text = budget.notice(spent, window=window, **own)
+    text = toolsets.spelled(state, budget.notice(spent, window=window, **own))
     new = _block(state, "notice", "", text, rewrites=not session.noticed)
     session.noticed = spent.level if new else session.noticed
     return _replace(state, [], new)
+
+
+def add_content(state: State, item: int, text: str) -> bool:
+    """Add the text of an item that has left the view, behind the newest results."""
+    gap = injection.gap_for_block(state, may_rewrite=True)
+    if gap is None:
+        return False
+    message, line = state.format.write(text), Line("content", item, "")
+    return _replace(state, [], [injection.block_at(state, gap, message, [line])])
 
 
 def _block(state: State, source: str, text: str, message: str, *, rewrites: bool) -> list[Block]:

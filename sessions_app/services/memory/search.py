@@ -198,13 +198,14 @@ def around(text: str, start: int, stop: int, *, length: int) -> tuple[str, str, 
     return before, text[start:stop], after
 
 
-def everywhere(owner: User, query: Query) -> Found:
+def everywhere(owner: User, query: Query, *, project: str | None = None) -> Found:
     """Search all sessions, the newest first. A cursor is a session's number and one of its own."""
     number, _colon, cursor = query.cursor.rpartition(":")
     if query.cursor and not (number.isdecimal() and len(number) < 19):
         _cursor("?")
     patterns(query)
     listed = sessions.of_owner(owner).order_by("-pk")
+    listed = listed if project is None else listed.filter(project=project)
     total, scanned = Found(), 0
     for session in listed.filter(pk__lte=int(number)) if number else listed:
         if len(total.hits) >= query.limit or scanned >= query.most_messages:

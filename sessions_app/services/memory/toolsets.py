@@ -1,5 +1,7 @@
 """Which of our tools a session's model has."""
 
+import re
+
 from sessions_app.models import Session
 
 from .. import db, log, settings
@@ -15,6 +17,7 @@ FULL = (
     *("notes_list_files_by_prefix", "notes_search_contents"),
 )
 SETS = {"core": CORE, "full": FULL, "none": ()}
+NAME = re.compile(rf"\b(?:{'|'.join(FULL)})\b")
 
 
 def offer(owner_id: int, session: Session | None) -> tuple[str, ...]:
@@ -32,13 +35,19 @@ def offer(owner_id: int, session: Session | None) -> tuple[str, ...]:
 def held(state: State) -> set[str]:
     """The tools of ours that the model has. What we write may name no others."""
     session = state.session
-    if session.tools_item:
+    # A harness may keep the tools of an MCP server out of its list until the model asks for them.
+    if session.tools_item and not (session.tool_prefix and session.offers_tools):
         if state.tools.item != session.tools_item:
             [schemas] = log.entries(session, [state.log.nodes[session.tools_item]])
-            names = {name for name in FULL if f'"{name}"' in schemas.content.text}
+            names = {n for n in FULL if f'"{session.tool_prefix}{n}"' in schemas.content.text}
             state.tools = ToolScratch(session.tools_item, names)
         return state.tools.held
     return set(SETS[session.tool_set] if session.offers_tools else ())
+
+
+def spelled(state: State, text: str) -> str:
+    """Our own words, with each tool named as this model knows it."""
+    return NAME.sub(lambda name: state.session.tool_prefix + name[0], text)
 
 
 def retrieval_hint(state: State) -> str:
@@ -46,4 +55,5 @@ def retrieval_hint(state: State) -> str:
     tools = held(state)
     uses = {"search_history": "finds them", "history_read_item": "reads one by its #id"}
     listed = ", and ".join(f"{name} {use}" for name, use in uses.items() if name in tools)
-    return listed and (state.settings.retrieval_hint or f"Earlier messages are kept: {listed}.")
+    hint = state.settings.retrieval_hint or f"Earlier messages are kept: {listed}."
+    return listed and spelled(state, hint)

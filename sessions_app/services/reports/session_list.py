@@ -32,7 +32,8 @@ def find(owner: User, *, search: str = "", sort: str = "", **filters: str) -> Qu
         raise InvalidFieldsError({"sort": why})
     direction = column.desc if sort.startswith("-") else column.asc
     chosen = {name: storable(value) for name, value in filters.items() if value}
-    found = sessions.of_owner(owner, search=search).filter(**chosen).annotate(fill=_fill(owner))
+    found = sessions.listed(sessions.of_owner(owner, search=search).filter(**chosen))
+    found = found.annotate(fill=_fill(owner))
     return found.order_by(direction(nulls_last=True), "-tokens", "pk")
 
 

@@ -7,11 +7,12 @@ from sessions_app.engine.layout import Layout
 from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unbundled, unfold, unpack
 from sessions_app.engine.parts import Content, Kind
 from sessions_app.engine.summaries import prompts
+from sessions_app.engine.view import View
 from sessions_app.models import Edit, Injection, Session, Writer
 
 from .. import log
 from ..edits import lifecycle
-from ..edits.reasons import INEXACT
+from ..edits.reasons import INEXACT, SEALED
 from ..state import State
 from .arrival import Arrival
 from .journal import Journal
@@ -42,6 +43,24 @@ def adopt_compactions(journal: Journal, arrival: Arrival) -> bool:
         state.edits.append(node)
     _release_swallowed_blocks(state, arrival)
     return True
+
+
+def audit_sealed_compaction(journal: Journal, arrival: Arrival, view: View, *, was: Layout) -> None:
+    """Codex keeps the person's messages, and puts one encrypted item in place of the rest."""
+    state = journal.state
+    gone = [node.id for node in was.branch if node.id not in state.live]
+    if gone and any(new.node.restarts for new in arrival.new):
+        journal.begin()
+        before, after = map(state.meter.correct, (view.tokens, state.view.tokens))
+        lifecycle.witnessed(
+            state.session,
+            items=pack(gone),
+            first_position=1,
+            last_position=len(view.nodes),
+            tokens_before=before,
+            tokens_after=after,
+            reason=SEALED,
+        )
 
 
 def refit_folds(journal: Journal, arrival: Arrival, shown: Sequence[Node], *, was: Layout) -> None:

@@ -14,7 +14,7 @@ from sessions_app.models import Session
 
 from .. import log, sessions
 from ..errors import RefusedError
-from ..memory import notes
+from ..memory import notes, pointers
 from ..protocol import Hook, Run
 from ..state import State
 from . import harness_edits
@@ -43,9 +43,11 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
     else:
         _follow(state, arrival)
     if state.layout is not layout:
+        harness_edits.audit_sealed_compaction(journal, arrival, view, was=layout)
         harness_edits.refit_folds(journal, arrival, view.nodes, was=layout)
     if arrival.new:
         state.autopilot.overflows = 0
+        pointers.note(state, arrival.new)
     session.title = session.title or sessions.title_from(arrival.new)
     journal.usage = _measure(state, hook.usage) if hook.usage and not hook.unmanaged else None
     journal.begin()

@@ -17,7 +17,7 @@ from sessions_app.models import Edit
 from .. import db, log
 from ..edits import autopilot, handoffs, lifecycle, summaries, windows
 from ..edits.reasons import GONE, NO_SAVING, NOT_WHOLE
-from ..memory import injection, notices
+from ..memory import injection, notices, pointers
 from ..protocol import Hook
 from ..state import State
 from . import harness_edits
@@ -84,6 +84,8 @@ def land(journal: Journal, *, overflowed: bool = False) -> float:
         if pending := _land_queue(journal):
             return pending
     journal.begin()
+    if state.pointers and pointers.settle(state):
+        state.refresh()
     number, trigger = (
         state.session.window_number + state.opening,
         autopilot.situation(state).trigger,

@@ -1,6 +1,8 @@
 """A step: store what is new, land the queue, inject, and answer with splices."""
 
 from datetime import timedelta
+from itertools import takewhile
+from operator import eq
 
 from django.contrib.auth.models import User
 from django.db.models import F, QuerySet
@@ -14,7 +16,7 @@ from .. import db, locks, log, protocol, sessions, states
 from ..edits import summaries
 from ..errors import ConflictError, DisplacedError, RefusedError, ResyncError
 from ..memory import injection
-from ..protocol import Answer, Hook
+from ..protocol import Answer, Hook, SideRequest
 from ..records import automatic
 from ..state import State
 from . import bundling, intake, landing
@@ -57,6 +59,15 @@ def _admit(session: Session | None, hook: Hook) -> None:
             raise ResyncError("Another client wrote to this session; send the whole history.")
     if hook.base and (session is None or session.revision != hook.revision):
         raise ResyncError("The server is at another revision; send the whole history.")
+
+
+def standing(session: Session, side: SideRequest) -> list[protocol.ReadySplice]:
+    """The last splices, as far as this request begins like the history. Nothing is stored."""
+    with states.opened(session) as state:
+        given = map(state.format.fingerprint, side.messages)
+        alike = takewhile(bool, map(eq, given, (node.fingerprint for node in state.history)))
+        shared = sum(alike) if side.format == session.format else 0
+        return _ready_made(session, [splice for splice in state.splices if splice.stop <= shared])
 
 
 def release(session: Session, *, writer: str) -> None:
