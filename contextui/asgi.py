@@ -7,11 +7,12 @@ middleware, which more than doubles the time of a step.
 import os
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.security.websocket import WebsocketDenier
 from django.core.wsgi import get_wsgi_application
 from django.urls import path, re_path
+
+from contextui.threads import Threaded
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "contextui.settings")
 _django: Any = get_wsgi_application()
@@ -20,7 +21,7 @@ from sessions_app.consumers import LiveConsumer  # noqa: E402  (needs Django set
 
 application = ProtocolTypeRouter(
     {
-        "http": WSGIMiddleware(_django, workers=8),
+        "http": Threaded(_django, workers=8),
         "websocket": URLRouter(
             [path("ws/", LiveConsumer.as_asgi()), re_path("", WebsocketDenier.as_asgi())]
         ),

@@ -6,8 +6,9 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import zstandard
@@ -16,7 +17,8 @@ from .protocols import Protocol
 from .replies import Json
 
 Coder = Callable[[bytes], bytes]
-COMMA, TEXT_COMMA = re.compile(rb"\s*,\s*"), re.compile(r"\s*,\s*")
+COMMA = re.compile(r"\s*,\s*")
+CHANGING = 6  # of the newest messages, since cache marks move
 # It takes the history's place while the other fields are parsed.
 GAP = "contextui: history"
 _decode = json.JSONDecoder().raw_decode
@@ -40,7 +42,8 @@ CODINGS = {
 
 
 class Message(NamedTuple):
-    raw: bytes
+    start: int  # these two count bytes from the first message
+    stop: int
     value: Json
     normal: Json
 
@@ -48,22 +51,27 @@ class Message(NamedTuple):
 @dataclass
 class Body:
     protocol: Protocol
+    data: bytes
     head: bytes  # up to the first message
     messages: list[Message]
     foot: bytes  # from the end of the last
     fields: Json  # all but the history
+    system: Any
+    tools: list[Any]
 
     @cached_property
     def history(self) -> list[Json]:
-        return [message.normal for message in self.messages]
+        """As the server gets it."""
+        return list(map(attrgetter("normal"), self.messages))
 
     @cached_property
-    def system(self) -> Any:
-        return self.protocol.system_of(self.fields)
+    def own(self) -> list[Json]:
+        """As the agent sent it."""
+        return list(map(attrgetter("value"), self.messages))
 
-    @cached_property
-    def tools(self) -> list[Any]:
-        return self.protocol.tools_of(self.fields)
+    @property
+    def listed(self) -> memoryview:
+        return memoryview(self.data)[len(self.head) :]
 
     @property
     def model(self) -> str:
@@ -71,25 +79,28 @@ class Body:
 
     def holding(self, request: Sequence[Json]) -> bytes:
         """The body with these messages in place of its own."""
-        raws = {id(message.value): message.raw for message in self.messages}
-        listed = [raws.get(id(each)) or json.dumps(each).encode() for each in request]
-        listed[0] = self.head + listed[0]
-        listed[-1] += self.foot
-        return b",".join(listed)
+        known, listed = dict(zip(map(id, self.own), self.messages, strict=True)), self.listed
+        pieces: list[bytes | memoryview] = [self.head]
+        for each in request:
+            own = known.get(id(each))
+            pieces += listed[own.start : own.stop] if own else json.dumps(each).encode(), b","
+        pieces[-1] = self.foot
+        return b"".join(pieces)
 
 
 def read(data: bytes, protocol: Protocol, earlier: Sequence[Body]) -> Body | None:
     """None unless it has a list of messages. `earlier` are bodies that it may go on from."""
     for start in _openings(data, protocol.history):
-        matches = [(*_shared(data, start, body), body) for body in earlier]
-        count, stop, like = max(matches, key=lambda match: match[0], default=(0, start, None))
-        new, foot = _rest(data[stop:].decode(), protocol, is_first=not count)
-        head, messages = data[:start], [*(like.messages[:count] if like else ()), *new]
-        if like and (head, foot) == (like.head, like.foot):
-            return Body(protocol, head, messages, foot, like.fields)
-        fields = json.loads(b"%b%b%b" % (head, json.dumps(GAP).encode(), foot))
+        matches = ((_shared(data, start, body), body) for body in earlier)
+        count, like = max(matches, key=itemgetter(0), default=(0, None))
+        messages = like.messages[:count] if like else []
+        foot = _read_on(messages, data, start, protocol)
+        if like and (data[:start], foot) == (like.head, like.foot):
+            return replace(like, data=data, messages=messages)
+        fields = json.loads(b"%b%b%b" % (data[:start], json.dumps(GAP).encode(), foot))
         if isinstance(fields, dict) and fields.pop(protocol.history, None) == [GAP]:
-            return Body(protocol, head, messages, foot, fields)
+            system, tools = protocol.system_of(fields), protocol.tools_of(fields)
+            return Body(protocol, data, data[:start], messages, foot, fields, system, tools)
     return None
 
 
@@ -99,23 +110,28 @@ def _openings(data: bytes, key: str) -> Iterator[int]:
     return (match.end() for match in found)
 
 
-def _shared(data: bytes, start: int, earlier: Body) -> tuple[int, int]:
-    """How many of an earlier body's messages come again, and where the last of them ends."""
-    count, stop = 0, start
-    for raw, _value, _normal in earlier.messages:
-        if not data.startswith(raw, start):
+def _shared(data: bytes, start: int, earlier: Body) -> int:
+    """How many of an earlier body's messages come again."""
+    messages, listed = earlier.messages, earlier.listed
+    count = max(len(messages) - CHANGING, 0)
+    if count and not data.startswith(listed[: messages[count - 1].stop], start):
+        count = 0
+    for message in messages[count:]:
+        done = messages[count - 1].stop if count else 0
+        if not data.startswith(listed[done : message.stop], start + done):
             break
-        count, stop = count + 1, start + len(raw)
-        if not (comma := COMMA.match(data, stop)):
-            break
-        start = comma.end()
-    return count, stop
+        count += 1
+    return count
 
 
-def _rest(text: str, protocol: Protocol, *, is_first: bool) -> tuple[list[Message], bytes]:
-    messages, stop = list[Message](), 0
-    while (comma := TEXT_COMMA.match(text, stop)) or (is_first and not messages):
-        start = comma.end() if comma else 0
-        value, stop = _decode(text, start)
-        messages.append(Message(text[start:stop].encode(), value, protocol.normal(value)))
-    return messages, text[stop:].encode()
+def _read_on(messages: list[Message], data: bytes, start: int, protocol: Protocol) -> bytes:
+    """Add the messages that follow these. Returns what is left."""
+    done = messages[-1].stop if messages else 0
+    text, stop = data[start + done :].decode(), 0
+    while (comma := COMMA.match(text, stop)) or not messages:
+        first = comma.end() if comma else 0
+        value, after = _decode(text, first)
+        begun = done + first - stop
+        done, stop = begun + len(text[first:after].encode()), after
+        messages.append(Message(begun, done, value, protocol.normal(value)))
+    return data[start + done :]

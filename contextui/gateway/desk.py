@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
 
@@ -19,6 +20,9 @@ COMMANDS = ("/ctx", "/contextui:ctx")
 class Desk:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        # At once, so that the agent has its tools even if the server goes before it asks.
+        path = f"/sessions/{registry.launch.id}/tools?format=anthropic"
+        self._offer = ThreadPoolExecutor(1).submit(local_server.get, path)
 
     async def handle(self, request: web.Request, path: str) -> web.Response:
         asked = await request.json() if request.body_exists else {}
@@ -36,8 +40,7 @@ class Desk:
         return web.json_response(await asyncio.to_thread(answers[topic], asked))
 
     def _tools(self, _asked: Json) -> Json:
-        path = f"/sessions/{self._registry.launch.id}/tools?format=anthropic"
-        return local_server.get(path) or {"items": []}
+        return self._offer.result() or {"items": []}
 
     async def _call(self, name: str, asked: Json) -> str:
         if not (session := self._caller(name, asked)):

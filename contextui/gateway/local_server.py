@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from contextui import home
 from contextui_client.connection import Connection
 
-PATIENCE, TIMEOUT = 60, 1
+PATIENCE, TIMEOUT = 60, 3
 # The agent's credentials are in this environment, and the server has no use for them.
 SECRET = re.compile(r"(?!CONTEXTUI_|PG).*(?:KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|HEADERS)")
 DETACHED: dict[str, Any] = {"start_new_session": True, "stdin": subprocess.DEVNULL}

@@ -1,7 +1,8 @@
 """The relay's server. It passes everything on, and has the requests of a conversation edited."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from weakref import WeakSet
@@ -20,7 +21,7 @@ from .origins import OURS
 from .registry import Registry, Sorted
 from .sessions import report
 
-LARGEST_BODY = 2**31
+BUFFER = 2**22
 
 
 class Relay:
@@ -44,7 +45,7 @@ class Relay:
             return declined if protocol else await exchange.tunnel()
         if not (protocol and request.method == "POST"):
             return await exchange.pass_on(request.content if request.body_exists else None)
-        data = await request.read()
+        data = b"".join([chunk async for chunk in request.content.iter_any()])
         if found := self._sort(request, data, protocol):
             return await self._converse(exchange, data, found)
         return await exchange.pass_on(data)
@@ -92,14 +93,31 @@ class Relay:
             hearing.end()
 
 
+def serve(launch: Launch, *, until: Callable[[], Awaitable[object]]) -> None:
+    async def run() -> None:
+        async with _serving(launch):
+            await until()
+
+    if sys.platform == "win32":
+        asyncio.run(run())
+    else:
+        import uvloop
+
+        uvloop.run(run())
+
+
 @asynccontextmanager
-async def serving(launch: Launch) -> AsyncIterator[None]:
-    relay, application = Relay(launch), web.Application(client_max_size=LARGEST_BODY)
+async def _serving(launch: Launch) -> AsyncIterator[None]:
+    # Once glibc has freed a block this large it reuses memory for smaller ones. Otherwise each
+    # request, being a little longer than the last, gets fresh pages: a millisecond for each MB.
+    bytes(31 * 2**20)
+    relay, application = Relay(launch), web.Application()
     application.router.add_route("*", "/{path:.*}", relay.handle)
     runner = web.AppRunner(
         application,
         handler_cancellation=True,  # so that a cancel closes the upstream
         auto_decompress=False,
+        read_bufsize=BUFFER,
         access_log=None,
         shutdown_timeout=0.2,
         max_field_size=2**16,

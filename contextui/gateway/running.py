@@ -86,11 +86,7 @@ def _relaying(launch: Launch) -> Iterator[None]:
 
         from . import relay
 
-        async def until_ended() -> None:
-            async with relay.serving(launch):
-                await asyncio.to_thread(ended.wait)
-
-        asyncio.run(until_ended())
+        relay.serve(launch, until=lambda: asyncio.to_thread(ended.wait))
 
     (thread := threading.Thread(target=serve, daemon=True)).start()
     try:

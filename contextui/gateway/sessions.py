@@ -131,14 +131,12 @@ def _alike(old: Body, new: Body) -> bool:
 
 
 def _spliced(body: Body, splices: list[Splice], marks: Marks) -> list[Json]:
-    own = [message.value for message in body.messages]
     apart = [body.fields.get(name) or [{}] for name in (body.protocol.system, "tools")]
-    return marks.placed(own, splices, apply(own, splices), apart)
+    return marks.placed(body.own, splices, apply(body.own, splices), apart)
 
 
 def _written(body: Body, request: list[Json]) -> bytes | None:
-    is_own = request == [message.value for message in body.messages]
-    return None if is_own else body.holding(request)
+    return None if request == body.own else body.holding(request)
 
 
 def report(error: Exception) -> None:

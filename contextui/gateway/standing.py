@@ -30,7 +30,7 @@ def serve(upstream: str, port: int | None) -> None:
         print(f"Use that as the base URL (Ctrl+C stops it). {state}", file=sys.stderr)
         logging.basicConfig(format="%(asctime)s %(message)s")
         with suppress(KeyboardInterrupt):
-            asyncio.run(_for_ever(launch))
+            relay.serve(launch, until=asyncio.Event().wait)
 
 
 def _listen(port: int | None) -> socket.socket:
@@ -45,8 +45,3 @@ def _secret(upstream: str) -> str:
     if not (file := home.folder() / "gateway.secret").exists():
         home.write_privately(file, secrets.token_hex(32))
     return hmac.digest(file.read_bytes(), upstream.encode(), "sha256").hex()[:32]
-
-
-async def _for_ever(launch: Launch) -> None:
-    async with relay.serving(launch):
-        await asyncio.Event().wait()

@@ -66,3 +66,9 @@ def items(fold: Node, was: Layout, now: Layout, found: dict[Node, int]) -> Seque
         return None
     is_lasting = any(node.lasting for node in covered)
     return ids(covered) if total_tokens(covered) > fold.tokens and not is_lasting else None
+
+
+def trimmed(trim: Node, successor: Node | None) -> Sequence[int] | None:
+    """What this trim covers now. None if that is shorter already, or has gained instructions."""
+    is_result = successor and successor.kind is Kind.RESULT and not successor.instructs
+    return [successor.id] if successor and is_result and successor.tokens > trim.tokens else None

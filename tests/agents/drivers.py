@@ -24,6 +24,7 @@ def fold_read(person, name):
 
 class Driver:
     rules, prefix, variables = "AGENTS.md", "", {}
+    patiently = ()  # the options with which it waits for our tools before its first request
 
     def __init__(self, folder, server, upstream):
         self.server, self.upstream = server, upstream
@@ -119,6 +120,7 @@ class OlderClaude(Claude):
 class Codex(Driver):
     name, program, prefix = "codex", ".bin/codex", "mcp__contextui__"
     variables, other_model = {"CODEX_API_KEY": "dummy-key"}, ("--model", "gpt-6-sol")
+    patiently = ("-c", "mcp_servers.contextui.required=true")
 
     def configure(self, more=""):
         config = f'openai_base_url = "{self.upstream.url}/v1"\n{more}\n[analytics]\nenabled = false'

@@ -84,7 +84,7 @@ def test_the_agent_goes_on_when_the_server_is_killed_in_mid_turn(agent, server, 
     agent.ask("Look around", agent.file("first"), "Seen.")
     fold_read(agent.person, "first")
     search = agent.tool("search_history", query="anything")
-    agent.ask("Go on", server.kill, agent.file("second"), search, "Done.")
+    agent.ask("Go on", server.kill, agent.file("second"), search, "Done.", options=agent.patiently)
     assert "first-content" not in upstream.last.text
     assert "unavailable" in json.dumps(upstream.last.messages[-2:])
     for old, new in pairwise(upstream.steps[-3:]):
@@ -121,5 +121,5 @@ def test_going_over_to_another_protocol_begins_a_second_session(start, kind, mod
     person = Person(agent.server.api, agent.sessions[0]["id"])
     fold_read(person, "second")
     assert "second-content" not in agent.ask("And on", options=options).text
-    assert [m["text"] for m in person.items("/messages")].count("Seen too.") == 1
+    assert {line["reason"] for line in person("GET", "/injection")["left_out"]} == {"in_view"}
     assert len(agent.sessions) == 2

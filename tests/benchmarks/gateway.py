@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.gateway [FOLDER]
 
-FOLDER is a venv's `bin` with `litellm` and `headroom`. Every proxy gets the same requests, in turns.
+FOLDER is a venv's `bin` with `litellm` and `headroom`. All get the same requests, in turns.
 """
 
 import json

@@ -121,3 +121,17 @@ def test_thinking_that_the_harness_dropped_for_another_model_stays_dropped(wire,
     agent.step()
     assert agent.summaries
     assert "signature" not in agent.text
+
+
+def test_trims_protection_and_records_go_over_to_rewritten_messages(wire, person):
+    agent = Agent()
+    agent.turn("First", output=OUTPUT * 3)
+    agent.turn("Second")
+    person("POST", "/trims", {"ids": [person.rows[3]["id"]]})
+    person("PUT", f"/messages/{person.rows[7]['id']}/protection", {"protected": True})
+    trimmed = agent.ask("Third")[3]
+    for message in agent.history[1:]:
+        message["name"] = "rewritten"
+    assert agent.step()[3] == trimmed != agent.history[3]
+    assert person.rows[7]["protected"]
+    assert [line["reason"] for line in person("GET", "/injection")["left_out"]] == ["in_view"] * 2

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from sessions_app.engine import bundles, marks, refitting
+from sessions_app.engine import marks
 from sessions_app.engine.layout import Layout
-from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unbundled, unfold, unpack
+from sessions_app.engine.nodes import Node, ids, pack, total_tokens, unbundled, unfold
 from sessions_app.engine.parts import Content, Kind
 from sessions_app.engine.summaries import prompts
 from sessions_app.engine.view import View
@@ -61,28 +61,6 @@ def audit_sealed_compaction(journal: Journal, arrival: Arrival, view: View, *, w
             tokens_after=after,
             reason=SEALED,
         )
-
-
-def refit_folds(journal: Journal, arrival: Arrival, shown: Sequence[Node], *, was: Layout) -> None:
-    """Move the folds that were `shown` to the messages that have taken the place of theirs."""
-    state = journal.state
-    folds = (node for node in shown if bundles.is_ours(node) and node.covers)
-    if not (broken := [fold for fold in folds if not state.layout.span(fold.covers)]):
-        return
-    unstored = {new.node: new.content for new in arrival.new}
-
-    def read(node: Node) -> Content:
-        return unstored.get(node) or log.entries(state.session, [node])[0].content
-
-    found = refitting.places(was, state.layout, read)
-    moved = {fold: refitting.items(fold, was, state.layout, found) for fold in broken}
-    if any(moved.values()):
-        journal.begin()
-        for fold, items in moved.items():
-            if items:
-                fold.covers = unpack(runs := pack(items))
-                state.session.edits.filter(node=fold.id).update(items=runs)
-        state.render_anew()
 
 
 def edit_for(session: Session, node: Node, content: Content, *, group: int) -> Edit:

@@ -17,7 +17,7 @@ from ..errors import RefusedError
 from ..memory import notes, pointers
 from ..protocol import Hook, Run
 from ..state import State
-from . import harness_edits
+from . import harness_edits, rewrites
 from .arrival import Arrival
 from .journal import Journal
 
@@ -44,7 +44,7 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
         _follow(state, arrival)
     if state.layout is not layout:
         harness_edits.audit_sealed_compaction(journal, arrival, view, was=layout)
-        harness_edits.refit_folds(journal, arrival, view.nodes, was=layout)
+        rewrites.follow(journal, arrival, view.nodes, was=layout)
     if arrival.new:
         state.autopilot.overflows = 0
         pointers.note(state, arrival.new)
