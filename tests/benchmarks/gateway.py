@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.gateway [FOLDER]
 
-FOLDER is a venv's `bin` with `litellm` and `headroom`. All get the same requests, in turns.
+FOLDER holds the commands `litellm` and `headroom`. All get the same sessions, in turns.
 """
 
 import json
@@ -26,10 +26,11 @@ from tests import referees
 from tests.gateway import answers
 from tests.server import CHECKOUT, Server
 
-WARM, TIMED, MODEL = 10, 100, "claude-opus-5-6"
+ROUNDS, WARM, TIMED, MODEL = 3, 10, 100, "claude-opus-5-6"
 LINES = [line for file in sorted(CHECKOUT.glob("sessions_app/**/*.py")) for line in file.open()]
 MARK = {"cache_control": {"type": "ephemeral"}}
-HEADERS = {"x-api-key": "dummy", "anthropic-version": "2023-06-01"}
+KEY = f"sk-{os.urandom(24).hex()}"
+HEADERS = {"x-api-key": KEY, "anthropic-version": "2023-06-01"}
 HEADERS |= {"content-type": "application/json", "anthropic-beta": "context-1m-2025-08-07"}
 
 
@@ -98,19 +99,24 @@ class Route:
         return sum(sum(process.cpu_times()[:2]) for process in every) * 1000
 
 
-def measure(routes, size, timed):
-    source, session = bodies(size), f"s{size}"
-    for number in range(WARM + timed):
+def run(route, size, timed, seed):
+    """One session. Returns its median time, and its CPU time for each request."""
+    random.seed(seed)
+    route.connection.close()
+    for number, body in zip(range(WARM + timed), bodies(size), strict=False):
         if number == WARM:
-            before = {name: route.cpu() for name, route in routes.items()}
-        body = next(source)
-        for route in routes.values():
-            route.send(body, session)
-    direct = statistics.median(routes["direct"].times[-timed:])
-    print(f"Up to {len(body) / 1e6:.1f} MB; a direct request takes {direct:.1f} ms")
-    for name, route in list(routes.items())[1:]:
-        added, cpu = statistics.median(route.times[-timed:]) - direct, route.cpu() - before[name]
-        print(f"  {name}: adds {added:.1f} ms at p50, and uses {cpu / timed:.1f} ms of CPU")
+            before = route.cpu()
+        route.send(body, f"s{seed}")
+    return statistics.median(route.times[-timed:]), (route.cpu() - before) / timed
+
+
+def measure(routes, size, timed, rounds=ROUNDS):
+    seeds = [random.randrange(10**9) for _ in range(rounds)]
+    taken = [{name: run(r, size, timed, seed) for name, r in routes.items()} for seed in seeds]
+    print(f"From {size / 1e6} MB: milliseconds added at p50, and of CPU, in each round")
+    for name in list(routes)[1:]:
+        figures = [(each[name][0] - each["direct"][0], each[name][1]) for each in taken]
+        print(f"  {name}:", "; ".join(f"{added:.1f} and {cpu:.1f}" for added, cpu in figures))
 
 
 def started(stack, command, **options):
@@ -137,9 +143,10 @@ def peers(stack, programs, url, folder):
     config = Path(folder, "litellm.yaml")
     config.write_text(json.dumps({"model_list": [{"model_name": MODEL, "litellm_params": model}]}))
     litellm = [f"{programs}/litellm", "--config", config, "--telemetry", "False"]
-    headroom = [f"{programs}/headroom", "proxy", "--anthropic-api-url", url]
+    headroom = [f"{programs}/headroom", "proxy", "--no-rate-limit", "--anthropic-api-url", url]
+    local = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": KEY}
     return {
-        "LiteLLM": peer(stack, litellm, folder, LITELLM_LOCAL_MODEL_COST_MAP="True"),
+        "LiteLLM": peer(stack, litellm, folder, **local),
         "headroom": peer(stack, headroom, folder, HEADROOM_TELEMETRY="off", HF_HUB_OFFLINE="1"),
     }
 
@@ -151,7 +158,6 @@ def provide():
 
 
 def main(programs=None):
-    random.seed(os.getpid())
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         server = stack.enter_context(Server(Path(folder, "home")))
@@ -164,8 +170,8 @@ def main(programs=None):
         ours = Route(relay.stdout.readline().strip(), relay.pid, server.pid)
         routes = {"direct": Route(url), "contextui": ours}
         measure(routes | (peers(stack, programs, url, folder) if programs else {}), 750_000, TIMED)
-        measure(routes, 50_000_000, 20)
-        assert [s["revision"] > 20 for s in server.api("GET", "/sessions")["items"]] == [True] * 2
+        measure(routes, 50_000_000, 20, rounds=1)
+        assert [s["revision"] > 20 for s in server.api("GET", "/sessions")["items"]] == [True] * (ROUNDS + 1)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, count, islice
-from operator import ne
+from operator import is_not, ne
 from typing import Any, NamedTuple
 
 LOOKAHEAD = 32
@@ -116,7 +116,9 @@ def _first_change(old: Iterable[Any], new: Iterable[Any], otherwise: int) -> int
 
 def shared_start(old: Sequence[Any], new: Sequence[Any]) -> int:
     """How many entries two lists begin with alike."""
-    return _first_change(old, new, min(len(old), len(new)))
+    most = min(len(old), len(new))
+    same = next(compress(count(), map(is_not, old, new)), most)
+    return same + _first_change(old[same:], new[same:], most - same)
 
 
 def _cost(delta: Delta) -> tuple[int, int]:
