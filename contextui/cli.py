@@ -216,7 +216,7 @@ def disconnect(harness: Harness) -> None:
 
 @app.command("doctor")
 def examine(dsh: Dsh = None) -> None:
-    """Check the server, the token and the DSH plugin, and say how to fix what is wrong."""
+    """Check the server, the token and your agents, and say how to fix what is wrong."""
     _set_up_locally("Run this where the agent runs.")
     failed = False
     for topic, detail, fix in doctor.examine(program.find(dsh)):

@@ -28,6 +28,7 @@ class Diagnosis(NamedTuple):
 
 def examine(dsh: str | None) -> Iterator[Diagnosis]:
     yield from _server()
+    yield from _agents()
     if not install.dsh_home().exists():
         yield Diagnosis("DSH", f"Not in use: there is no {install.dsh_home()}.")
         return
@@ -51,6 +52,12 @@ def _server() -> Iterator[Diagnosis]:
         yield Diagnosis("Token", f"There is none for {url}.", NAME_TOKEN)
     else:
         yield from _answer(url, token, fix=NAME_SERVER if named else RESTART)
+
+
+def _agents() -> Iterator[Diagnosis]:
+    from contextui.gateway import checkup
+
+    yield from (Diagnosis(*finding) for finding in checkup.findings())
 
 
 def _answer(url: str, token: str, *, fix: str) -> Iterator[Diagnosis]:

@@ -31,7 +31,9 @@ def files_in(folder):
     return {path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()}
 
 
-@pytest.mark.parametrize("assets", ["templates", "static", "locale", "clients/dsh"])
+@pytest.mark.parametrize(
+    "assets", ["templates", "static", "locale", "clients/dsh", "clients/agents"]
+)
 def test_the_wheel_carries_every_asset(installed, assets):
     packaged = installed.folder / "site" / "contextui" / assets
     assert files_in(packaged) == files_in(CHECKOUT / assets)
@@ -56,3 +58,13 @@ def test_the_installed_command_serves_its_own_copy(installed):
     (installed.folder / "site/contextui/templates/404.html").write_text("from the wheel")
     page = installed.request("GET", "/nope", headers={"Authorization": f"Bearer {installed.token}"})
     assert page.body == b"from the wheel"
+
+
+def test_the_gateway_uses_the_wheels_own_copy_of_the_client(installed):
+    code = (
+        "import contextui.gateway.relay, contextui_client; print(ascii(contextui_client.__file__))"
+    )
+    where = subprocess.check_output(
+        [sys.executable, "-c", code], env=installed.env, cwd=installed.folder
+    )
+    assert b"site/contextui/clients/python/contextui_client" in where

@@ -74,6 +74,7 @@ def serve(source: Launched | Alone) -> None:
             await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(run())
+    os._exit(0)  # The agent waits for this, and unloading the SDK takes a while.
 
 
 def _call(source: Launched | Alone, params: types.CallToolRequestParams) -> str:

@@ -171,7 +171,9 @@ def main(programs=None):
         routes = {"direct": Route(url), "contextui": ours}
         measure(routes | (peers(stack, programs, url, folder) if programs else {}), 750_000, TIMED)
         measure(routes, 50_000_000, 20, rounds=1)
-        assert [s["revision"] > 20 for s in server.api("GET", "/sessions")["items"]] == [True] * (ROUNDS + 1)
+        assert [s["revision"] > 20 for s in server.api("GET", "/sessions")["items"]] == [True] * (
+            ROUNDS + 1
+        )
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ session.append("user/message", summary, {surfaceOp: {op: "replace", startSeq, en
 def sheltered(tmp_path, monkeypatch):
     with Model() as model:
         monkeypatch.setenv("HOME", str(tmp_path))
+        monkeypatch.setattr("contextui.gateway.checkup.AGENTS", {})  # Never this machine's own.
         monkeypatch.setenv("DEEPSEEK_BASE_URL", model.url)
         yield
     assert model.requests == []
@@ -34,7 +35,7 @@ def test_a_sound_set_up_passes_until_a_plugin_clashes_and_the_token_changes(
 ):
     assert run("connect", "dsh").exit_code == 0
     sound = run("doctor")
-    assert (sound.exit_code, sound.output.count("ok  ")) == (0, 5), sound.output
+    assert (sound.exit_code, sound.output.count("ok  ")) == (0, 6), sound.output
 
     (patch_file.parent / "rival.js").write_text(RIVAL)
     append(patch_file, "- insert: [{id: rival, name: ./rival.js}]\n")

@@ -159,3 +159,14 @@ def test_codex_signed_in_goes_to_chatgpt_unless_its_user_chose_a_url(prepare):
     usual, chosen = prepare(Codex()).agent, prepare(Codex(), "-copenai_base_url=https://a").agent
     assert usual.target(url, signed_in) == "https://chatgpt.com/backend-api/codex/responses"
     assert usual.target(url, {}) == chosen.target(url, signed_in) == url
+
+
+def test_the_doctor_says_where_each_agent_would_be_relayed_to_and_what_stops_it(tmp_path, server):
+    for name, script in {"claude": "echo 9.9", "codex": "echo 1.1", "pi": "exit 1"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / name).chmod(0o700)
+    user = {"PATH": str(tmp_path), "HOME": str(tmp_path), "CLAUDE_CODE_USE_BEDROCK": "1"}
+    ended = Server(server.home, user | {"CODEX_HOME": str(tmp_path)}).run("doctor")
+    assert "FAIL claude   CLAUDE_CODE_USE_BEDROCK is set" in ended.stdout
+    assert "ok   codex    1.1. `contextui run codex` relays to api.openai.com." in ended.stdout
+    assert "FAIL pi " in ended.stdout

@@ -21,6 +21,7 @@ from openai import APIStatusError, OpenAI
 from contextui_client import Context
 from tests.dialects import CHAT
 from tests.harness import Person
+from tests.real_model.streams import STREAMS
 from tests.server import CHECKOUT, Server
 
 WINDOW, PIN = 3072, "Always answer in one sentence."
@@ -32,8 +33,8 @@ PAGES = sorted((CHECKOUT / "docs").glob("*.md"))
 def llama(kept, log):
     command = [kept / "llama" / "bin" / "llama-server", "-m", kept / "model.gguf", "--offline"]
     command += ["--host", "127.0.0.1", "--port", "0", "-c", str(WINDOW), "-np", "1", "-fa", "off"]
-    # Token 2 ends a reply. Without the bias, this model goes on for minutes.
-    command += ["--temp", "0", "--repeat-penalty", "1.2", "--logit-bias", "2+9", "--jinja"]
+    # Left to itself, this model goes on for minutes.
+    command += ["--temp", "0", "--jinja", "--grammar", 'root ::= [A-Z] [a-z ]{20,60} "."']
     command += ["--chat-template-file", Path(__file__).with_name("strict.jinja")]
     with log.open("w") as output, subprocess.Popen(command, stderr=output, env={}) as process:
         try:
@@ -99,10 +100,41 @@ def play(chat):
     chat.turn()
     assert ["exceeds the available context" in refusal for refusal in chat.refusals] == [True]
     assert chat.request.count(PIN) == 1
+    assert "endpoint" in {fold["writer"] for fold in person.folds}
     asked = [m["content"] for m in chat.history if isinstance(m, dict) and m["role"] == "user"]
     assert all(question in chat.request for question in asked), chat.request
     with pytest.raises(APIStatusError, match="alternate"):
         chat.llm.chat.completions.create(model="smol", messages=CHAT.user("A") + CHAT.user("B"))
+
+
+def relay(url, server, format):
+    """A fold and a pin through `contextui gateway`, streamed by that protocol's own SDK."""
+    command = [*server.command, "gateway", "--port", "0", "--upstream", url.removesuffix("/v1")]
+    with subprocess.Popen(command, env=server.env, stdout=subprocess.PIPE, text=True) as gateway:
+        try:
+            base, history, sizes = gateway.stdout.readline().strip(), [], []
+            for text in (
+                f"Read this in {format}: {PAGES[0].read_text()[:600]}",
+                "Thanks.",
+                "Go on.",
+            ):
+                if text == "Go on.":
+                    person = Person(server.api, server.api("GET", "/sessions")["items"][0]["id"])
+                    fold = person.fold(1, 2, "We read a page.")
+                    person.set(max_injected=0)
+                    person.inject(PIN)
+                history += CHAT.user(text)
+                said, size = STREAMS[format](base, history)
+                history += CHAT.answer(said)
+                sizes.append(size)
+            server.wait_until(lambda: person.rows[-1]["text"] == said)
+            assert (person.status(fold), person("GET", "/meter")["measured"]) == ("done", True)
+            assert sizes[2] < sizes[1]
+            print(
+                f"Through the gateway in {format}: {sizes} prompt tokens, with a fold at the last."
+            )
+        finally:
+            gateway.kill()
 
 
 def report(chat):
@@ -121,6 +153,9 @@ if __name__ == "__main__":
         llama(Path(sys.argv[1]), Path(folder, "log")) as url,
     ):
         summaries = {"CONTEXTUI_SUMMARY_URL": url, "CONTEXTUI_SUMMARY_MODEL": "smol"}
+        with Server(Path(folder, "relayed")) as server:
+            for format in STREAMS:
+                relay(url, server, format)
         with Server(Path(folder, "home"), summaries) as server:
             chat = Chat(url, server)
             try:
