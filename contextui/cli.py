@@ -1,8 +1,10 @@
 """The commands of `contextui`."""
 
+import json
 import sys
 import threading
 import webbrowser
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -11,7 +13,7 @@ import typer
 from django.conf import settings
 from filelock import Timeout
 
-from contextui import __version__, backups, doctor, home, replaying, server, users
+from contextui import __version__, backups, costing, doctor, home, replaying, server, users
 from contextui.dsh import install, program
 from contextui.errors import CommandError
 from sessions_app.services import errors
@@ -30,6 +32,7 @@ Dsh = Annotated[str | None, typer.Option(help="The dsh command, if it is not on 
 Paths = Annotated[list[Path] | None, typer.Argument(help="Files or folders.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON per session.")]
 Page = Annotated[str, typer.Argument(help="A path, such as /pins/.", show_default=False)]
+Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d", "%Y%m%d"], metavar="YYYY-MM-DD")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="With no path: do not ask first.")]
 
 # Typer's own tracebacks can show local variables, and so the token.
@@ -153,6 +156,19 @@ def import_sessions(paths: Paths = None, as_json: AsJson = False, yes: Yes = Fal
 
 
 @app.command()
+def costs(
+    by: Annotated[Literal["day", "project", "model", "session"], typer.Option()] = "day",
+    since: Day = None,
+    until: Day = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Print what your sessions have cost, at list prices."""
+    _set_up_locally("Open its Costs page.")
+    found = costing.report(by, since.date() if since else None, until.date() if until else None)
+    typer.echo(json.dumps(found) if as_json else costing.as_text(found, by))
+
+
+@app.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy all your data into one file. The server may be running."""
     server.set_up()
@@ -189,7 +205,7 @@ def connect(harness: Harness, dsh: Dsh = None) -> None:
 
 @app.command()
 def replay(
-    file: Annotated[Path, typer.Argument(help="A transcript, or - for standard input.")],
+    file: Annotated[Path, typer.Argument(help="A transcript or folder; - is standard input.")],
     autopilot: Annotated[Mode | None, typer.Option(help="Only this mode.")] = None,
     config: Annotated[Path | None, typer.Option(help="Settings, as JSON.")] = None,
     window: Annotated[int | None, typer.Option(min=1000, max=10**8, help="In tokens.")] = None,
@@ -200,7 +216,14 @@ def replay(
 ) -> None:
     """Play a saved session through each autopilot, with no server and no model."""
     with replaying.scratch_home():
-        played = replaying.run(file, autopilot=autopilot, config=config, window=window)
+        replaying.configure(config, window)
+        if file.is_dir():
+            if show_transcript:
+                raise CommandError("--show-transcript needs one file, and not a folder.")
+            for line in replaying.run_folder(file, autopilot=autopilot, as_json=as_json):
+                typer.echo(line)
+            return
+        played = replaying.run(file, autopilot=autopilot)
         write = replaying.as_json if as_json else replaying.as_text
         typer.echo(write(played, with_view=show_transcript))
 

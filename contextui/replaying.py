@@ -14,7 +14,8 @@ from django.db import connection
 
 from contextui import deployment, server
 from contextui.errors import CommandError
-from contextui.wording import many
+from contextui.wording import many, printable
+from sessions_app.engine.cost import dollars
 from sessions_app.services.errors import RefusedError
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sessions_app.services.replay.scoring import Comparison, Replay
 
 STDIN = Path("-")
+UNPRICED = "The model is unpriced, so costs are in tokens at its input price."
 ROW = "{:<16}{:>13}{:>13}{:>7}{:>15}{:>7}{:>7}{:>13}"
 
 
@@ -38,26 +40,72 @@ def scratch_home() -> Iterator[None]:
         yield
 
 
-def run(file: Path, *, autopilot: str | None, config: Path | None, window: int | None) -> "Replay":
+def configure(config: Path | None, window: int | None) -> None:
     from sessions_app import access
     from sessions_app.services import settings
     from sessions_app.services.imports import files
     from sessions_app.services.replay import config as configs
-    from sessions_app.services.replay import scoring
 
-    owner = access.local_user()
     if config:
         with _blaming(config):
             values, remarks = configs.read(files.load(config))
-            settings.update_global(owner, values)
+            settings.update_global(access.local_user(), values)
         for remark in remarks:
             print(f"{config}: {remark}", file=sys.stderr)
     if window:
-        settings.update_global(owner, {"context_window": window})
+        settings.update_global(access.local_user(), {"context_window": window})
+
+
+def run(file: Path, *, autopilot: str | None) -> "Replay":
+    from sessions_app import access
+    from sessions_app.services.replay import scoring
+
     with _blaming(file):
-        transcript = files.parse(sys.stdin.buffer.read() if file == STDIN else files.load(file))
-        _tell_of_skipped(file, transcript)
-        return scoring.run(owner, transcript, autopilot=autopilot)
+        return scoring.run(access.local_user(), _read(file), autopilot=autopilot)
+
+
+def run_folder(folder: Path, *, autopilot: str | None, as_json: bool) -> Iterator[str]:
+    """A line for each transcript as it is done, and as text a last one for all."""
+    from sessions_app import access
+    from sessions_app.services.imports import folders
+    from sessions_app.services.replay import scoring
+
+    done: list[Comparison] = []
+    for file in folders.within(folder):
+        name = file.relative_to(folder).as_posix()
+        try:
+            recording = scoring.Recording(_read(file))
+            done.append(scoring.compare(access.local_user(), recording, autopilot=autopilot))
+        except RefusedError as error:
+            print(printable(f"{name}: {error}"), file=sys.stderr)
+            continue
+        if len(done) == 1 and not as_json:
+            yield _cells(["charged", *(one.autopilot for one in done[0].outcomes)], "")
+        yield json.dumps({"file": name} | asdict(done[-1])) if as_json else _sum(done[-1:], name)
+    if not done:
+        raise CommandError(f"There is no transcript to replay in {folder}.")
+    if not as_json and (priced := [c for c in done if c.measured and c.unmanaged_usd]):
+        yield _sum(priced, f"the {many(len(priced), 'session')} with usage and prices")
+
+
+def _sum(compared: list["Comparison"], name: str) -> str:
+    if not (charged := sum(found.unmanaged_usd or 0 for found in compared if found.measured)):
+        return _cells(["", *(f"{one.cost_share:.0%}" for one in compared[0].outcomes)], name)
+    modes = zip(*(found.outcomes for found in compared), strict=True)
+    costs = [sum(one.usd or 0 for one in mode) for mode in modes]
+    return _cells([dollars(charged), *(f"{dollars(c)} {c / charged:4.0%}" for c in costs)], name)
+
+
+def _cells(cells: list[str], name: str) -> str:
+    return printable(f"{''.join(cell.rjust(16) for cell in cells)}  {name}".rstrip())
+
+
+def _read(file: Path) -> "Transcript":
+    from sessions_app.services.imports import files
+
+    transcript = files.parse(sys.stdin.buffer.read() if file == STDIN else files.load(file))
+    _tell_of_skipped(file, transcript)
+    return transcript
 
 
 @contextmanager
@@ -65,13 +113,13 @@ def _blaming(file: Path) -> Iterator[None]:
     try:
         yield
     except RefusedError as error:
-        raise CommandError(_printable(f"{file}: {error}")) from None
+        raise CommandError(printable(f"{file}: {error}")) from None
 
 
 def _tell_of_skipped(file: Path, transcript: "Transcript") -> None:
     if skipped := transcript.skipped:
         said = f"{file}: unreadable lines skipped: {len(skipped):,}, from line {skipped[0].line}."
-        print(_printable(said), file=sys.stderr)
+        print(printable(said), file=sys.stderr)
 
 
 def as_json(replay: "Replay", *, with_view: bool) -> str:
@@ -83,33 +131,33 @@ def as_text(replay: "Replay", *, with_view: bool) -> str:
     sections = ["\n".join(_table(replay.comparison)), replay.triage.as_text()]
     if with_view:
         sections.append(replay.final_view())
-    return _printable("\n\n".join(sections))
+    return printable("\n\n".join(sections))
 
 
 def _table(found: "Comparison") -> Iterator[str]:
     assumed = " (assumed; see --window)" if found.window_assumed else ""
     yield f"{many(found.messages, 'message')}, {many(found.requests, 'request')}."
     yield f"Window: {found.window:,} tokens{assumed}."
-    prices = f"{found.cache_read_price:g}x to read, {found.cache_write_price:g}x to write"
-    yield f"Cache: {prices}. Costs are in tokens at the input price.\n"
+    if not found.measured:
+        yield "The file has no usage, so sizes are estimates and the cache never lapses."
+    is_priced = found.unmanaged_usd is not None
+    yield "Costs are at list prices.\n" if is_priced else f"{UNPRICED}\n"
     yield ROW.format(
-        "autopilot",
-        "tokens",
-        "cached cost",
-        "share",
-        "lost evidence",
-        "names",
-        "lines",
-        "over window",
+        "autopilot", "tokens", "cost", "share", "lost evidence", "names", "lines", "over window"
     )
-    plain = (f"{found.unmanaged_tokens:,}", f"{found.unmanaged_cost:,}", "100%")
-    yield ROW.format("send everything", *plain, *[""] * 4).rstrip()
+    plain = (
+        f"{found.unmanaged_tokens:,}",
+        _cost(found.unmanaged_usd, found.unmanaged_cost),
+        "100%",
+    )
+    yield ROW.format(
+        "as charged" if found.measured else "send everything", *plain, *[""] * 4
+    ).rstrip()
     for one in found.outcomes:
-        bill = (f"{one.tokens:,}", f"{one.cost:,}", f"{one.cost_share:.0%}")
+        bill = (f"{one.tokens:,}", _cost(one.usd, one.cost), f"{one.cost_share:.0%}")
         lost = (f"{share:.1%}" for share in (one.lost, one.names_lost, one.lines_lost))
         yield ROW.format(one.autopilot, *bill, *lost, f"{one.over_window:,}")
 
 
-def _printable(text: str) -> str:
-    """A transcript must not be able to steer the terminal."""
-    return "".join(c if c.isprintable() or c in "\n\t\u3000\xa0" else "?" for c in text)
+def _cost(usd: float | None, in_tokens: int) -> str:
+    return f"{in_tokens:,}" if usd is None else dollars(usd)

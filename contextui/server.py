@@ -147,10 +147,11 @@ def load_application() -> Any:
     """Each worker calls this once."""
     # These import models, which needs Django set up.
     from contextui.asgi import application
-    from sessions_app.services import retention
+    from sessions_app.services import price_list, retention
     from sessions_app.services.edits import worker
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
+    price_list.load()
     # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.
     sys.setswitchinterval(0.0001)
     # Sessions are many small objects without cycles, and looking through them pauses a step.

@@ -5,6 +5,8 @@ import os
 import secrets
 from pathlib import Path
 
+import tzlocal
+
 from contextui import deployment, home
 from contextui.assets import ASSETS
 
@@ -142,6 +144,8 @@ LOCALE_PATHS = [ASSETS / "locale"]
 FORMAT_MODULE_PATH = "contextui.locales"
 USE_TZ = True
 TIME_ZONE = "UTC"
+# Costs go by the user's days. Read now, since Django is about to set TZ.
+LOCAL_ZONE = tzlocal.get_localzone()
 
 LOGGING = {
     "version": 1,

@@ -14,7 +14,7 @@ export async function contextui() {
   reroute(headers => headers.has('x-contextui-session') && {})
   return {
     'chat.headers': async ({sessionID, agent, model}, {headers}) => {
-      if (ERRANDS.includes(agent)) return
+      if (ERRANDS.includes(agent)) headers['x-contextui-errand'] = agent
       headers['x-contextui-session'] = sessionID
       headers['x-contextui-window'] = String(model.limit.input || model.limit.context)
       headers['x-contextui-compacts-at'] = String(compactsAt(model.limit))

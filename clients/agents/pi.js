@@ -19,8 +19,11 @@ function registerTool(pi, {name, description, input_schema: parameters}) {
 
 export default async function contextui(pi) {
   // pi announces the requests of its loop, and not those for its own summaries.
-  let step
-  reroute(() => step)
+  let step, session
+  reroute(() => step ?? (session && {session, errand: 'summary'}))
+  pi.on('session_start', (_event, {sessionManager}) => {
+    session = sessionManager.getSessionId()
+  })
   pi.on('before_provider_request', (_event, {sessionManager, model}) => {
     const window = model?.contextWindow
     step = {session: sessionManager.getSessionId(), window, 'compacts-at': window - RESERVE}

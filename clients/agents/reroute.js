@@ -1,10 +1,10 @@
-// Sending an agent's steps to the relay, whichever provider they are for.
+// Sending an agent's requests to the relay, whichever provider they are for.
 const MODEL_PATH = /\/(messages|responses|chat\/completions)$/
 const DIRECT = Symbol.for('contextui.fetch') // an agent may load us again
 
 export const relay = process.env.CONTEXTUI_RELAY
 
-/** `headersFor(headers)` gives what to tell the relay, or nothing if the request is not a step. */
+/** `headersFor(headers)` gives what to tell the relay, or nothing to leave the request alone. */
 export function reroute(headersFor) {
   const direct = (globalThis[DIRECT] ??= globalThis.fetch)
 

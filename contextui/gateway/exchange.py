@@ -17,7 +17,7 @@ from contextui_client.overflow import says_overflow
 
 from .bodies import CODINGS
 from .network import Network
-from .origins import OURS
+from .origins import OURS, Purpose
 from .registry import Sorted
 from .sessions import report
 
@@ -61,12 +61,14 @@ class Exchange:
         self._request, self._url, self._network = request, url, network
         self._headers = _onward(request.headers)
 
-    async def pass_on(self, data: Any) -> web.StreamResponse:
+    async def pass_on(self, data: Any, listener: Listener = None) -> web.StreamResponse:
+        if listener:
+            self._headers["Accept-Encoding"] = "identity"
         try:
             response = await self._send(data)
         except UNREACHABLE as error:
             return self._unreachable(error)
-        return await self._return(Answer(response, None), listener=None, added={})
+        return await self._return(Answer(response, None), listener=listener, added={})
 
     async def converse(self, own: bytes, found: Sorted, listener: Listener) -> web.StreamResponse:
         """Send the request as the session edits it. Whatever fails, the agent's own still goes."""
@@ -76,7 +78,7 @@ class Exchange:
         data = await self._edited(own, found, session.edited, origin, body)
         try:
             answer = await self._ask(data)
-            for _ in range(MOST_SHORTENINGS if origin.is_step else 0):
+            for _ in range(MOST_SHORTENINGS if origin.purpose is Purpose.STEP else 0):
                 if not answer.is_overflow:
                     break
                 shorter = await self._edited(own, found, session.shortened, body)

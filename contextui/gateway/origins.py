@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from contextui_client import shapes
 
@@ -17,11 +18,17 @@ PROJECT = re.compile(
 OPENING_MESSAGES = 12
 
 
+class Purpose(Enum):
+    STEP = auto()
+    SIDE = auto()  # it reads the conversation, as a compaction does
+    ERRAND = auto()  # it has nothing to edit, as a title has not
+
+
 @dataclass
 class Origin:
     key: str  # empty if the request names no session
     parent: str = ""
-    is_step: bool = True  # or else it only reads the conversation, as a compaction does
+    purpose: Purpose = Purpose.STEP
     harness: str = ""
     window: int | None = None
     compacts_at: int | None = None
@@ -36,6 +43,8 @@ def declared(headers: Headers, origin: Origin) -> Origin:
     origin.parent = usable(headers.get(f"{OURS}parent") or origin.parent)
     origin.window = size(headers.get(f"{OURS}window")) or origin.window
     origin.compacts_at = size(headers.get(f"{OURS}compacts-at")) or origin.compacts_at
+    if headers.get(f"{OURS}errand"):
+        origin.purpose = Purpose.ERRAND
     return origin
 
 

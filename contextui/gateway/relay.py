@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from http import HTTPStatus
 from weakref import WeakSet
 
@@ -17,8 +18,9 @@ from .exchange import Exchange, refusal
 from .hearing import Hearing
 from .launch import DESK, Launch
 from .network import Network
-from .origins import OURS
-from .registry import Registry, Sorted
+from .origins import OURS, Origin, Purpose
+from .registry import Errand, Registry, Sorted
+from .replies import Reply
 from .sessions import report
 
 BUFFER = 2**22
@@ -46,8 +48,15 @@ class Relay:
         if not (protocol and request.method == "POST"):
             return await exchange.pass_on(request.content if request.body_exists else None)
         data = b"".join([chunk async for chunk in request.content.iter_any()])
-        if found := self._sort(request, data, protocol):
-            return await self._converse(exchange, data, found)
+        match found := self._sort(request, data, protocol):
+            case Sorted(origin=Origin(purpose=Purpose.STEP)):
+                return await self._step(exchange, data, found)
+            case Sorted(session=session, body=body):
+                with Hearing(protocol, partial(self.registry.charge, session.key, body)) as hearing:
+                    return await exchange.converse(data, found, hearing.add)
+            case Errand(key, body):
+                with Hearing(protocol, partial(self.registry.charge, key, body)) as hearing:
+                    return await exchange.pass_on(data, hearing.add)
         return await exchange.pass_on(data)
 
     def _admits(self, request: web.Request, secret: str) -> bool:
@@ -74,7 +83,7 @@ class Relay:
 
     def _sort(
         self, request: web.Request, data: bytes, protocol: protocols.Protocol
-    ) -> Sorted | None:
+    ) -> Sorted | Errand | None:
         try:
             coding = CODINGS[request.headers.get("Content-Encoding", "identity")]
             return self.registry.sort(coding.decode(data), protocol, request.headers)
@@ -82,15 +91,21 @@ class Relay:
             report(error)
             return None
 
-    async def _converse(self, exchange: Exchange, data: bytes, found: Sorted) -> web.StreamResponse:
-        session, origin, body, is_traced = found
-        if not origin.is_step:
-            return await exchange.converse(data, found, listener=None)
-        hearing = Hearing(session, body, self.registry.tracer if is_traced else None)
-        try:
-            return await exchange.converse(data, found, listener=hearing.add)
-        finally:
-            hearing.end()
+    async def _step(self, exchange: Exchange, data: bytes, found: Sorted) -> web.StreamResponse:
+        session, _origin, body, is_traced = found
+
+        def heard(reply: Reply) -> None:
+            session.open_steps, session.has_begun = session.open_steps - 1, True
+            if is_traced and reply.ends_turn:
+                self.registry.tracer.note(session.key, body.history + reply.messages)
+            session.later(session.hear, body, reply)
+            self.registry.settle()
+
+        if is_traced:
+            self.registry.tracer.note(session.key, body.history)
+        with Hearing(body.protocol, heard) as hearing:
+            session.open_steps, session.answer = session.open_steps + 1, hearing.chunks
+            return await exchange.converse(data, found, hearing.add)
 
 
 def serve(launch: Launch, *, until: Callable[[], Awaitable[object]]) -> None:

@@ -15,7 +15,7 @@ from contextui_client.overflow import says_overflow
 
 from . import local_server, origins, replies
 from .bodies import Body
-from .origins import Origin
+from .origins import Origin, Purpose
 from .replies import Json, Reply
 
 Result = TypeVar("Result")
@@ -30,7 +30,7 @@ class Session:
         self._project = origins.project(body) or project
         self.body = body  # of the last step
         self.answer: list[bytes] = []  # to that step, as far as it has come
-        self.open_steps = 0
+        self.open_steps, self.has_begun = 0, False
         self._worker = ThreadPoolExecutor(1)
         self._marks = Marks()
         self._request: list[Json] | None = None  # what went out, until a whole reply has come
@@ -63,14 +63,27 @@ class Session:
         self._worker.submit(logged)
 
     def close(self, *, wait: bool) -> None:
-        self.later(Context.close, self.context)
+        self.later(self._close)
         self._worker.shutdown(wait=wait)
+
+    def _close(self) -> None:
+        self._settle(self.body)
+        self.context.close()
+
+    def _settle(self, body: Body) -> None:
+        """Count the last reply, where no step is going to report it."""
+        if self._usage:
+            self.context.charge(self._usage, model=body.model, purpose="step")
+
+    def charge(self, model: str, usage: Json) -> None:
+        self.context.charge(usage, model=model)
 
     def edited(self, origin: Origin, body: Body) -> bytes | None:
         """The body to send, unless that is the agent's own."""
         self._describe(origin, body)
-        if origin.is_step:
+        if origin.purpose is Purpose.STEP:
             return _written(body, self._step(body))
+        self.has_begun = True
         splices = self.context.standing_splices(body.history)
         return _written(body, _spliced(body, splices, copy(self._marks)))
 
@@ -97,6 +110,8 @@ class Session:
             return self._request
         # The figure is of the last request, so it is void once the agent has compacted that.
         usage = self._usage if len(last.history) - 1 <= shared < len(body.history) else None
+        if not usage:
+            self._settle(last)
         self._request = self._usage = None
         overflowed, self._overflowed = self._overflowed, False
         facts = {"usage": usage, "system": body.system, "tools": body.tools}
@@ -121,7 +136,10 @@ class Session:
         self._overflowed = says_overflow(None, reply.error)
         if reply.is_whole:
             self._request, self._usage = None, reply.usage
+        elif reply.usage:
+            self.context.charge(reply.usage, model=body.model, purpose="step")
         if reply.ends_turn and reply.messages:
+            self._usage = None
             said = map(self.protocol.normal, reply.messages)
             self.context.after_turn([*body.history, *said], usage=reply.usage)
 

@@ -5,7 +5,7 @@ from ninja import Field, Router, Schema
 
 from sessions_app.services.edits import triage
 from sessions_app.services.replay import background
-from sessions_app.services.reports import requests
+from sessions_app.services.reports import breaks
 
 from .common import ACTOR, Body, session_of
 
@@ -29,6 +29,9 @@ class ReportOut(Schema):
     tokens_after: int
     tokens_freed: int
     cache_cost: int
+    cache_usd: float | None
+    saved_usd: float | None
+    pays_after: int | None
     text: str = Field(alias="as_text")
 
 
@@ -39,6 +42,9 @@ class SavingsOut(Schema):
     cost: int = Field(description="In tokens at the input price, with cache reads and rewrites.")
     unmanaged_cost: int
     saved: int
+    usd: float | None
+    unmanaged_usd: float | None
+    saved_usd: float | None
 
 
 @router.post("/sessions/{key}/triage", response=ReportOut)
@@ -51,7 +57,7 @@ def run_triage(request: HttpRequest, key: str, body: TriageRun) -> object:
 
 @router.get("/sessions/{key}/savings", response=SavingsOut)
 def get_savings(request: HttpRequest, key: str) -> object:
-    return requests.savings(session_of(request, key))
+    return breaks.saved_by_us(session_of(request, key))
 
 
 @router.post("/sessions/{key}/comparison", response=background.Run)

@@ -19,10 +19,11 @@ from sessions_app.services.protocol import (
     Hook,
     JobResult,
     ReadySplice,
+    SideCharge,
     SideRequest,
     Text,
 )
-from sessions_app.services.step import steps
+from sessions_app.services.step import charging, steps
 
 from .common import Listing, Paging, owner, session_of
 
@@ -49,6 +50,12 @@ def standing_splices(request: HttpRequest, key: str, side: SideRequest) -> objec
     return Paging().of(steps.standing(session_of(request, key), side))
 
 
+@router.post("/sessions/{key}/charges", response={204: None})
+def add_charge(request: HttpRequest, key: str, side: SideCharge) -> None:
+    """Count a request whose usage no step will report."""
+    charging.charge_side(session_of(request, key), side)
+
+
 @router.delete("/sessions/{key}/step/{writer}", response={204: None})
 def release(request: HttpRequest, key: str, writer: str) -> None:
     """This writer has closed, so one that it has displaced may go on."""
@@ -67,11 +74,13 @@ def finish_job(request: HttpRequest, key: str, job: int, result: JobResult) -> N
 
 
 @router.get("/sessions/{key}/tools", response=Listing[dict[str, Any]])
-def list_tools(request: HttpRequest, key: str, format: Query[FormatName]) -> object:
-    """The model tools' definitions. The session need not exist yet."""
+def list_tools(request: HttpRequest, key: str, format: Query[FormatName], set: str = "") -> object:
+    """The model tools' definitions. The session need not exist yet; `set` is then its setting."""
     user = owner(request)
     session = sessions.of_owner(user).filter(key=key).first()
-    return Paging().of(tools.definitions(toolsets.offer(user.pk, session), format))
+    chosen = None if session else toolsets.SETS.get(set)
+    names = toolsets.offer(user.pk, session) if chosen is None else chosen
+    return Paging().of(tools.definitions(names, format))
 
 
 @router.post("/sessions/{key}/tools/{name}", response=ToolResult)

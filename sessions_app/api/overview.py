@@ -6,7 +6,7 @@ from datetime import datetime
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from sessions_app.services.reports import overview, requests, schemas
+from sessions_app.services.reports import breaks, overview, requests, schemas
 
 from .common import Listing, Paging, session_of
 from .sessions import MessageOut, Messages
@@ -54,7 +54,9 @@ def list_requests(request: HttpRequest, key: str, paging: Query[Paging]) -> obje
 @router.get("/sessions/{key}/requests/{int:number}", response=DetailOut)
 def get_request(request: HttpRequest, key: str, number: int, paging: Query[Paging]) -> object:
     """A request as it was sent, and what had changed since the one before."""
-    return requests.detail(session_of(request, key), number, **paging.dict())
+    session = session_of(request, key)
+    missed = any(each.request == number for each in breaks.of_session(session))
+    return vars(requests.detail(session, number, **paging.dict())) | {"cache_missed": missed}
 
 
 @router.get("/sessions/{key}/heaviest", response=HeaviestOut)

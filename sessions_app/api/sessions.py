@@ -8,6 +8,7 @@ from ninja import Field, Query, Router, Schema
 
 from sessions_app.engine.planners.autopilot import Due
 from sessions_app.services import sessions
+from sessions_app.services.charges.tallies import Total
 from sessions_app.services.reports import conversation, header, session_list
 from sessions_app.services.reports.filters import KINDS, Filter
 
@@ -55,7 +56,9 @@ class MeterOut(Schema):
     window: int | None
     limit: int | None
     measured: bool
-    by_kind: dict[str, int]
+    by_kind: dict[str, int] = Field(description="Estimated.")
+    real_by_kind: dict[str, int] = Field(description="They add up to `tokens`.")
+    cost: Total
     messages: int
     window_number: int
     queued: int

@@ -1,12 +1,13 @@
 """What a prompt cache charges, and what it costs to break it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from .nodes import Node, total_tokens
 from .parts import Kind
 from .splices import shared_start
+from .tokens import Usage
 
 
 class Prices(NamedTuple):
@@ -15,28 +16,66 @@ class Prices(NamedTuple):
     read: float
     write: float
 
-    def of(self, *, cached: float, fresh: float) -> float:
-        return self.read * cached + self.write * fresh
-
     def of_break(self, rebilled: float) -> float:
         """What it costs to write these tokens to the cache again, in place of reading them."""
         return (self.write - self.read) * rebilled
 
 
 USUAL = Prices(0.1, 1.25)
-BY_MODEL = (
-    (r"deepseek.*pro", Prices(0.033, 1)),
-    (r"deepseek", Prices(0.02, 1)),
-    (r"fable-5[.-][12]\b", Prices(0.025, 1.25)),
-    (r"(?:opus|sonnet)-5[.-][56]\b|gpt-6\.[1-3]", Prices(0.05, 1.25)),
-    (r"gpt-4o", Prices(0.5, 1)),
-    (r"gpt-4\.1", Prices(0.25, 1)),
-    (r"gpt-5(?!\.6)", Prices(0.1, 1)),
-)
 
 
-def prices_of(model: str) -> Prices:
-    return next((found for name, found in BY_MODEL if re.search(name, model.lower())), USUAL)
+class Tariff(NamedTuple):
+    """Dollars for one token."""
+
+    input: float
+    output: float
+    read: float
+    write: float
+    hour: float  # a write that lasts an hour
+
+    def fresh(self, usage: Usage) -> float:
+        """What was paid for the input that did not come from the cache."""
+        plain, brief = (
+            usage.prompt - usage.cached - usage.written,
+            usage.written - usage.for_an_hour,
+        )
+        return self.input * plain + self.write * brief + self.hour * usage.for_an_hour
+
+    def fresh_token(self, usage: Usage) -> float:
+        uncached = usage.prompt - usage.cached
+        return self.fresh(usage) / uncached if uncached else self.write
+
+    def of(self, usage: Usage) -> float:
+        return self.fresh(usage) + self.read * usage.cached + self.output * usage.output
+
+
+# Where a model has no price, costs can still be compared in tokens at its input price.
+IN_TOKENS = Tariff(input=1, output=5, read=USUAL.read, write=USUAL.write, hour=2)
+
+
+@dataclass
+class Bill:
+    """A sum of requests: in dollars, and in tokens at each model's input price."""
+
+    adjust: Callable[[Tariff], Tariff]
+    tokens: int = 0
+    in_tokens: float = 0
+    usd: float | None = 0  # None if a model has no price
+
+    def add(self, usage: Usage, tariff: Tariff | None) -> None:
+        relative = self.adjust(tariff if tariff and tariff.input else IN_TOKENS)
+        self.tokens += usage.prompt
+        self.in_tokens += relative.of(usage) / relative.input
+        if tariff is None or self.usd is None:
+            self.usd = None
+        else:
+            self.usd += self.adjust(tariff).of(usage)
+
+
+def dollars(usd: float) -> str:
+    """Less than a cent keeps its digits, so that nothing looks free."""
+    sign, size = "−" if usd < 0 else "", abs(usd)
+    return f"{sign}${size:.4f}" if 0 < size < 0.01 else f"{sign}${size:,.2f}"
 
 
 def still_cached(nodes: Sequence[Node], intact: int) -> int:

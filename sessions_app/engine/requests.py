@@ -31,7 +31,6 @@ class Request:
     tokens: int
     cached: int  # those that the request before it began with too
     unmanaged: int  # had we changed nothing
-    unmanaged_cached: int
     by_kind: dict[str, int]
     preamble: Sequence[int]
     steps: Sequence[Splices]  # from the request before
@@ -45,6 +44,7 @@ class Ledger:
     def __init__(self, log: Mapping[int, Node], *, marked: bool) -> None:
         self.log, self.marked = log, marked
         self.handoffs: Collection[int | None] = ()
+        self._compacted: dict[int, int] = {}  # by item, what the harness has left of it
         self.requests: list[Request] = []
         self.revision = 0
         self._nodes: list[Node] = []
@@ -67,19 +67,28 @@ class Ledger:
             gone, come = self._nodes[start:stop], [self.log[item] for item in unpack(runs)]
             if gone or start < self._intact:
                 self._rewrite(start, gone, come)
+            for node in (node for node in come if node.imposed):
+                self._compacted |= dict.fromkeys(node.covers, 0) | {node.first_item: node.tokens}
             weights.count(self._by_kind, come)
-            self._plain += total_tokens(unfold(come, self.log))
+            self._plain += self._unmanaged(come)
             self._nodes[start:stop] = come
 
     def _rewrite(self, start: int, gone: list[Node], come: list[Node]) -> None:
         weights.count(self._by_kind, gone, -1)
-        self._plain -= total_tokens(unfold(gone, self.log))
+        self._plain -= self._unmanaged(gone)
         found = self._classify(gone, come)
         self._changes = tuple({*self._changes, *found})
         if start < self._intact:
             self._intact, self._broken_by = start, found[0]
 
+    def _unmanaged(self, nodes: list[Node]) -> int:
+        """Their size without our edits. What the harness has compacted stays so."""
+        plain = (one for n in nodes for one in ([n] if n.imposed else unfold([n], self.log)))
+        return sum(self._compacted.get(node.id, node.tokens) for node in plain)
+
     def _classify(self, gone: list[Node], come: list[Node]) -> list[Change]:
+        if any(node.imposed for node in come):
+            return [Change.HISTORY, *(self._edit(node) for node in come if node.covers)]
         if edits := [self._edit(node) for node in come if node.covers]:
             return edits
         if all(node.kind is Kind.INJECTION for node in gone or come[:1]):
@@ -97,21 +106,19 @@ class Ledger:
         apart, by_kind = [self.log[item] for item in preamble], self._by_kind.copy()
         weights.count(by_kind, apart)
         fixed, last = total_tokens(apart), self.requests[-1] if self.requests else None
-        cached = plain_cached = 0
+        cached = 0
         if last and last.preamble != preamble:
             self._intact, self._broken_by = 0, Change.PREAMBLE
         elif last:
             whole = self._intact == self._sent
             kept = cost.still_cached(self._nodes, self._intact) if self.marked else self._intact
             cached = last.tokens if whole else fixed + total_tokens(self._nodes[:kept])
-            plain_cached = min(last.unmanaged, self._plain + fixed)
         request = Request(
             number=len(self.requests) + 1,
             revision=self.revision,
             tokens=sum(by_kind.values()),
             cached=cached,
             unmanaged=self._plain + fixed,
-            unmanaged_cached=plain_cached,
             by_kind=by_kind,
             preamble=preamble,
             steps=self._steps,

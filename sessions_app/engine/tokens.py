@@ -44,6 +44,19 @@ class Usage:
     prompt: int  # cached tokens included
     cached: int = 0
     output: int = 0
+    written: int = 0  # to the cache,
+    for_an_hour: int = 0  # and of those, for an hour
+
+    def resized(self, prompt: int, cached: int) -> "Usage":
+        """Another request, whose uncached input is written to the cache as this one's was."""
+        cached = max(min(cached, prompt), 0)
+        share = (prompt - cached) / max(self.prompt - self.cached, 1)
+        written, hour = round(self.written * share), round(self.for_an_hour * share)
+        return Usage(prompt, cached, self.output, written, hour)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"prompt": self.prompt, "cached": self.cached, "output": self.output}
 
 
 def level(sizes: Iterable[int], excess: int) -> int:

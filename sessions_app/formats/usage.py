@@ -6,23 +6,43 @@ from sessions_app.engine.tokens import Usage
 
 from .base import Json, block_type, field
 
+DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details", "cache_creation")
+CACHED = (
+    *("cached_tokens", "prompt_cache_hit_tokens", "cache_read", "cache_read_tokens"),
+    *("cached_input_tokens", "cache_read_input_tokens"),
+)
+WRITTEN = (
+    *("cache_creation_input_tokens", "cache_write_tokens", "cache_write_input_tokens"),
+    "cache_creation",
+)
+
 
 def read(usage: Json) -> Usage | None:
     """None where nothing was counted, as in many streamed replies."""
     if "inputTokens" in usage:
         return _in_camel_case(usage)
-    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
+    # LangChain and Pydantic AI have names of their own, whatever the provider.
+    figures = {name: value for inner in DETAILS for name, value in field(usage, inner).items()}
+    figures |= usage
     # Anthropic counts cached tokens beside the input; OpenAI and DeepSeek count them within it.
-    read_beside = _count(usage, "cache_read_input_tokens")
-    beside = read_beside + _count(usage, "cache_creation_input_tokens")
+    beside = _count(usage, "cache_read_input_tokens") + _count(usage, "cache_creation_input_tokens")
     prompt = _count(usage, "prompt_tokens") or _count(usage, "input_tokens") + beside
-    cached = _count(details, "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
-    # So do LangChain and Pydantic AI, whatever the provider.
-    cached = cached or _count(usage.get("input_token_details"), "cache_read")
-    cached = cached or _count(usage, "cache_read_tokens")
-    cached = cached or _count(usage, "cached_input_tokens")  # Codex
+    hour = _count(figures, "ephemeral_1h_input_tokens")
+    written = _first(figures, WRITTEN) or hour + _count(figures, "ephemeral_5m_input_tokens")
     output = _count(usage, "completion_tokens") or _count(usage, "output_tokens")
-    return Usage(prompt, cached or read_beside, output) if prompt else None
+    return _usage(prompt, _first(figures, CACHED), output, written, hour)
+
+
+def _usage(prompt: int, cached: int, output: int, written: int, hour: int = 0) -> Usage | None:
+    cached = min(cached, prompt)
+    written = min(written, prompt - cached)
+    return Usage(prompt, cached, output, written, min(hour, written)) if prompt else None
+
+
+def _first(figures: Json, names: tuple[str, ...]) -> int:
+    return next(
+        (count for name in names if name in figures and (count := _count(figures, name))), 0
+    )
 
 
 def of_request(usage: Json) -> Usage | None:
@@ -44,7 +64,7 @@ def _in_camel_case(usage: Json) -> Usage | None:
     cached = _count(usage, "cacheReadTokens") + _count(usage, "cacheReadInputTokens")
     written = _count(usage, "cacheWriteTokens") + _count(usage, "cacheWriteInputTokens")
     prompt = _count(usage, "inputTokens") + cached + written
-    return Usage(prompt, cached, _count(usage, "outputTokens")) if prompt else None
+    return _usage(prompt, cached, _count(usage, "outputTokens"), written)
 
 
 def _count(counts: Any, key: str) -> int:

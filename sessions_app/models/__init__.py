@@ -1,12 +1,14 @@
 """What is stored. Reads may use these directly; every write goes through a service."""
 
 from .accounts import Token
+from .charges import Charge, Review
 from .edits import Edit, Job, Protection, Writer
 from .memory import Note, Window
 from .records import Injection, Pin, Record
 from .sessions import Message, Preferences, Session, Step
 
 __all__ = [
+    "Charge",
     "Edit",
     "Injection",
     "Job",
@@ -16,6 +18,7 @@ __all__ = [
     "Preferences",
     "Protection",
     "Record",
+    "Review",
     "Session",
     "Step",
     "Token",

@@ -51,6 +51,7 @@ class Session(models.Model):
     handed = models.PositiveIntegerField(default=0, help_text="The last request's last item.")
     recorded = models.PositiveIntegerField(default=0, help_text="The last request with a record.")
     meter = models.JSONField(default=dict)
+    billing = models.JSONField(default=dict)
     length = models.PositiveIntegerField(default=0, help_text="Messages in the view.")
     tokens = models.PositiveIntegerField(default=0)
     saves = models.PositiveIntegerField(default=0, help_text="Moves even if the revision does not.")

@@ -85,6 +85,11 @@ def bodies(session_id: int, items: Sequence[int]) -> Iterable[tuple[int, str]]:
     )
 
 
+def has_charge_of_size(owner_id: int, prompt: int, cached: int) -> bool:
+    statement = "SELECT 1 FROM sessions_app_charge WHERE owner_id = %s AND prompt = %s"
+    return bool(_run(f"{statement} AND cached = %s LIMIT 1", owner_id, prompt, cached))
+
+
 def note_text(session_id: int, path: str) -> str:
     statement = "SELECT text FROM sessions_app_note WHERE session_id = %s AND path = %s"
     return next((text for (text,) in _run(statement, session_id, path)), "")

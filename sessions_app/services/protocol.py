@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+)
 
 from sessions_app.engine.text import clip, storable
 from sessions_app.formats import FORMATS
@@ -70,6 +78,18 @@ class Hook(BaseModel):
     tools: list[Any] | None = Field(None, description="Only when they have changed.")
     usage: Json | None = Field(None, description="The provider's figures for the newest reply.")
     about: About | None = None
+    at: AwareDatetime | None = Field(None, description="For a replay: when the step was taken.")
+    settings: Json = Field({}, description="A new session's own. An existing one ignores them.")
+
+
+class SideCharge(BaseModel):
+    """A request whose usage no step will report."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    model: Text = Field(max_length=200)
+    usage: Json
+    purpose: Literal["side", "step"] = "side"
 
 
 class ReadySplice(BaseModel):

@@ -15,6 +15,7 @@ from sessions_app.engine.text import gist, storable
 from sessions_app.models import Injection, Pin, Record, Session
 
 from . import db, families, locks, log, settings, states
+from .charges import books
 from .errors import NotFoundError, RefusedError
 
 KEY = re.compile(r"(?!\.{1,2}\Z)[^/\x00-\x1f\x7f]{1,200}")
@@ -90,6 +91,7 @@ def delete(session: Session) -> None:
             Pin.objects.filter(record__session=member).update(home=str(member))
             member.records.filter(pin=None).delete()
             Record.objects.filter(session=member).update(items=[])
+            books.forget(member)
             states.forget(member.pk)
             Session.objects.filter(pk=member.pk).delete()
         db.announce(session.owner_id)

@@ -1,22 +1,24 @@
 """Every setting, declared once for validation, the forms and the API's docs."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils.translation import gettext_noop as _
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from sessions_app.engine import budget, cost, tokens
-from sessions_app.engine.cost import Prices
+from sessions_app.engine.billing import HOUR, Billing
+from sessions_app.engine.cost import Prices, Tariff
 from sessions_app.engine.injection import Limits
 from sessions_app.engine.planners.triage import Rules, Screener
 from sessions_app.engine.text import storable
 from sessions_app.models import Session
 
-from . import origins
+from . import origins, price_list
 
 LONGEST_RECORD = 4000
-GLOBAL_ONLY = frozenset({"chat_origins", "retention_days"})
+GLOBAL_ONLY = frozenset({"chat_origins", "model_prices", "retention_days"})
 Strategy = Literal["window", "native"]
 
 
@@ -60,6 +62,45 @@ def _policies(value: Any) -> Any:
     return [
         {"model": model.strip(), "strategy": strategy.strip()} for model, _is, strategy in pairs
     ]
+
+
+Dollars = Annotated[float, Field(ge=0, le=100_000)]
+
+
+class Price(BaseModel):
+    """Dollars for a million tokens. Where the cache has no price, it costs what input does."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str = Field(min_length=1, max_length=200)
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+    cache_write_hour: Dollars | None = None
+
+    def __str__(self) -> str:
+        return f"{self.model} = {'/'.join(f'{price:.10g}' for price in self._in_full)}"
+
+    @property
+    def _in_full(self) -> tuple[float, ...]:
+        read, write = (self.input if p is None else p for p in (self.cache_read, self.cache_write))
+        hour = write if self.cache_write_hour is None else self.cache_write_hour
+        return self.input, self.output, read, write, hour
+
+    @property
+    def tariff(self) -> Tariff:
+        return Tariff(*(price / price_list.MILLION for price in self._in_full))
+
+
+def _prices(value: Any) -> Any:
+    """A form gives them as "model = input/output/read/write/hour", separated by commas."""
+    if not isinstance(value, str):
+        return value
+    pairs = (entry.partition("=") for entry in value.split(",") if entry.strip())
+    rows = ([model, *figures.replace("$", "").split("/")] for model, _is, figures in pairs)
+    names = [*Price.model_fields, "too many"]
+    return [dict(zip(names, map(str.strip, row), strict=False)) for row in rows]
 
 
 Text = Annotated[str, Field(max_length=1000), BeforeValidator(lambda v: storable(str(v)))]
@@ -456,10 +497,31 @@ class Saving(Topic):
         _("As a multiple of the input price. By default, the model's."),
     )
 
-    def prices(self, model: str) -> Prices:
-        usual = cost.prices_of(model)
-        read = usual.read if self.cache_read_price is None else self.cache_read_price
-        return Prices(read, self.cache_write_price or usual.write)
+    def adjusted(self, tariff: Tariff) -> Tariff:
+        if self.cache_read_price is not None:
+            tariff = tariff._replace(read=tariff.input * self.cache_read_price)
+        if write := (self.cache_write_price or 0) * tariff.input:
+            tariff = tariff._replace(write=write, hour=write)
+        return tariff
+
+
+class Pricing(Topic):
+    title = _("Prices")
+
+    model_prices: Annotated[tuple[Price, ...], BeforeValidator(_prices)] = _option(
+        (),
+        _("Model prices"),
+        _(
+            "Dollars for a million tokens, as “my-model = 3/15/0.3/3.75/6”: input, output, and if "
+            "there is a cache, its reads, writes and one-hour writes. A name may have a *."
+        ),
+    )
+
+    def tariff(self, model: str, *, slot: int, prompt: int) -> Tariff | None:
+        for own in self.model_prices:
+            if own.model == model or fnmatchcase(model.lower(), own.model.lower()):
+                return own.tariff
+        return price_list.tariff(model, slot=slot, prompt=prompt)
 
 
 class Keeping(Topic):
@@ -482,11 +544,20 @@ TOPICS: tuple[type[Topic], ...] = (
     Saving,
     Sliding,
     Searching,
+    Pricing,
     Keeping,
 )
 
 
-class Settings(Keeping, Searching, Sliding, Saving, Triaging, Windowing, Summarizing, Injecting):
+def _listed_window(session: Session) -> int | None:
+    """A request that was larger shows that the list is out of date."""
+    window = price_list.window(session.model)
+    return window if window and session.meter.get("reported", 0) <= window else None
+
+
+class Settings(
+    Keeping, Pricing, Searching, Sliding, Saving, Triaging, Windowing, Summarizing, Injecting
+):
     @property
     def injection_limits(self) -> Limits:
         return Limits(
@@ -497,7 +568,22 @@ class Settings(Keeping, Searching, Sliding, Saving, Triaging, Windowing, Summari
         )
 
     def window_size(self, session: Session) -> int | None:
-        return tokens.input_cap(self.context_window or session.window, session.model)
+        known = self.context_window or session.window or _listed_window(session)
+        return tokens.input_cap(known, session.model)
+
+    def prices(self, session: Session) -> Prices:
+        """Those of its cache, as this session really pays them."""
+        billing = Billing(**session.billing)
+        now = self.present_tariff(session)
+        tariff = self.adjusted(now if now and now.input else cost.IN_TOKENS)
+        write = tariff.hour if billing.lifetime == HOUR else tariff.write
+        listed = Prices(tariff.read / tariff.input, write / tariff.input)
+        return billing.as_paid(listed) if self.cache_read_price is None else listed
+
+    def present_tariff(self, session: Session) -> Tariff | None:
+        return self.tariff(
+            session.model, slot=price_list.slot_of(session.last_seen), prompt=session.tokens
+        )
 
     def limit(self, session: Session) -> int | None:
         return tokens.limit(

@@ -62,6 +62,17 @@ def forget(session_pk: int) -> None:
         _cache.pop(session_pk, None)
 
 
+@contextmanager
+def in_passing(session: Session) -> Iterator[None]:
+    """Reading hundreds of sessions must not push the running ones out of the cache."""
+    was_cached = session.pk in _cache
+    try:
+        yield
+    finally:
+        if not was_cached:
+            forget(session.pk)
+
+
 def snapshot(session: Session) -> State:
     """A copy to read at leisure, for work that the agent's next step must not wait for."""
     with opened(session) as state:

@@ -9,19 +9,26 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from sessions_app.engine.cost import dollars
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.engine.tokens import of_text
 from sessions_app.models import Window
+from sessions_app.services.charges.tallies import Total
 from sessions_app.services.edits import reasons
 from sessions_app.services.reports.conversation import Row
 from sessions_app.services.reports.header import Header
-from sessions_app.views import lines
+from sessions_app.views import lines, names
 from sessions_app.views.names import CHOICE_NAMES, KIND_NAMES
 
 register = template.Library()
 register.filter(storable)
 register.filter("reason", reasons.translated)
+register.filter(names.why_broken)
+register.filter("part_name", lambda part: names.PART_NAMES[part])
+register.filter("part_hint", lambda part: names.PART_HINTS[part])
+register.filter("cause_name", lambda cause: names.CAUSE_NAMES[cause])
+register.filter("cause_hint", lambda cause: names.CAUSE_HINTS[cause])
 
 # The icon and name of each of `lines.purpose`.
 PURPOSES = {
@@ -74,7 +81,7 @@ def actor_name(actor: str) -> str:
 @register.filter
 def short(count: int) -> str:
     """12,345 as 12.3k."""
-    for size, suffix in ((1_000_000, "M"), (1000, "k")):
+    for size, suffix in ((10**9, "B"), (1_000_000, "M"), (1000, "k")):
         if count >= size * 0.9995:
             return f"{count / size:.3g}{suffix}"
     return str(count)
@@ -90,6 +97,22 @@ def cost(text: str | None, more: str | None) -> str:
 
 
 @register.filter
+def usd(amount: float | None) -> str:
+    return str(_("unpriced")) if amount is None else dollars(amount)
+
+
+@register.simple_tag
+def money(amount: float | None, in_tokens: int) -> str:
+    return f"{in_tokens:,}" if amount is None else dollars(amount)
+
+
+@register.filter
+def cost_of(total: Total) -> str:
+    """With a plus if some of its requests have no price."""
+    return usd(total.usd) + ("+" if total.usd is not None and total.unpriced else "")
+
+
+@register.filter
 def when(moment: datetime) -> str:
     """times.js rewrites the text as a relative time."""
     text = moment.strftime("%Y-%m-%d %H:%M UTC")
@@ -97,9 +120,9 @@ def when(moment: datetime) -> str:
 
 
 @register.filter
-def share(part: float, whole: float) -> str:
+def share(part: float | None, whole: float) -> str:
     """A length for SVG, which a language's decimal comma must not reach."""
-    return f"{100 * part / max(whole, part, 1):.2f}%"
+    return f"{100 * part / max(whole, part):.2f}%" if part and part > 0 else "0.00%"
 
 
 @register.filter
@@ -124,15 +147,9 @@ def span(meter: Header) -> int:
 
 @register.filter
 def segments(meter: Header) -> list[Segment]:
-    """The meter's kinds side by side, adding up to its corrected total. A surplus is not spread
-    over them: much of it may be a system prompt that we never saw."""
-    estimated = sum(meter.by_kind.values())
-    scale = min(meter.tokens / max(estimated, 1), 1)
-    sizes = {kind: round(estimate * scale) for kind, estimate in meter.by_kind.items()}
-    if meter.tokens > estimated:
-        sizes["unseen"] = meter.tokens - estimated
+    """The meter's kinds side by side."""
     whole, used, result = span(meter), 0, []
-    for kind, tokens in sizes.items():
+    for kind, tokens in meter.real_by_kind.items():
         result.append(Segment(kind, tokens, share(used, whole), share(tokens, whole)))
         used += tokens
     return result

@@ -11,7 +11,7 @@ from sessions_app.services import settings
 from sessions_app.services.edits import audit
 from sessions_app.services.errors import NotFoundError
 from sessions_app.services.replay import background
-from sessions_app.services.reports import requests
+from sessions_app.services.reports import breaks
 
 from .frame import render_tab
 from .http import owner, view
@@ -44,7 +44,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
     context = {
         "modes": MODES,
         "mode": settings.of_session(session).autopilot,
-        "savings": requests.savings(session),
+        "savings": breaks.saved_by_us(session),
         "run": run,
         "outcomes": outcomes,
         "dearest": max([1, *(outcome.cost_share for outcome in outcomes)]),

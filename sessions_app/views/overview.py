@@ -5,29 +5,32 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from sessions_app.engine.weights import no_tokens
+from sessions_app.engine.meter import Meter
+from sessions_app.engine.weights import UNSEEN, in_real_tokens, no_tokens
 from sessions_app.models import Session
 from sessions_app.services import settings
 from sessions_app.services.edits import trims
-from sessions_app.services.reports import conversation, overview, requests, schemas
+from sessions_app.services.reports import breaks, conversation, costs, overview, requests, schemas
 
 from . import lines
 from .frame import render_tab
 from .http import ACTOR, Context, changed, number, numbers, view
-from .names import CHANGE_NAMES, KIND_NAMES, MARKS
+from .names import CHANGE_NAMES, KIND_NAMES, MARKS, why_broken
 
 PER_PAGE = 50
 
 
 @view("GET")
 def tab(request: HttpRequest, session: Session) -> HttpResponse:
+    broken, chosen = breaks.of_session(session), number(request.GET, "request", 0)
     context = {
+        "breaks": broken,
+        "broken": next((each for each in broken if each.request == chosen), None),
         "has_requests": session.steps.filter(sent=True).exists(),
         "first": number(request.GET, "first", 0),
         "last": number(request.GET, "last", 0),
         "marks": MARKS,
     }
-    chosen = number(request.GET, "request", 0)
     below = _request(request, session, chosen) if chosen else _present(session)
     return render_tab(request, session, "overview", context | below)
 
@@ -35,6 +38,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
 def _present(session: Session) -> Context:
     heaviest, offered = overview.heaviest(session), schemas.of_session(session)
     return {
+        "spending": costs.spending(session.owner, session=session),
         "schemas": offered,
         "schema_tokens": sum(schema.tokens for schema in offered),
         "unused_tokens": sum(schema.tokens for schema in offered if not schema.calls),
@@ -72,11 +76,16 @@ def newest(request: HttpRequest, session: Session) -> HttpResponse:
 def chart(request: HttpRequest, session: Session) -> HttpResponse:
     """In the shape that request-chart.js draws."""
     first, last = number(request.GET, "first", 0), number(request.GET, "last", 0)
-    shown = requests.sample(requests.of_session(session)[max(first - 1, 0) : last or None])
+    broken = {each.request: why_broken(each) for each in breaks.of_session(session)}
+    listed = requests.of_session(session)[max(first - 1, 0) : last or None]
+    shown, scale = requests.sample(listed, broken), Meter(**session.meter).scale
+    sizes = [
+        in_real_tokens(r.by_kind, r.usage["prompt"], scale) if r.usage else r.by_kind for r in shown
+    ]
     kinds = [
         {"kind": kind, "label": KIND_NAMES[kind], "values": values}
-        for kind in no_tokens()
-        if any(values := [entry.by_kind[kind] for entry in shown])
+        for kind in (UNSEEN, *no_tokens())
+        if any(values := [each.get(kind, 0) for each in sizes])
     ]
     reported = [entry.usage["prompt"] if entry.usage else None for entry in shown]
     return JsonResponse(
@@ -86,6 +95,8 @@ def chart(request: HttpRequest, session: Session) -> HttpResponse:
             "estimated": {"label": _("Estimated"), "values": [entry.tokens for entry in shown]},
             "reported": {"label": _("Reported"), "values": reported},
             "marks": [next((m for m in MARKS if m in entry.changes), None) for entry in shown],
+            "breaks": [broken.get(entry.number) for entry in shown],
+            "breakLabel": _("Cache break"),
             "limit": settings.of_session(session).limit(session),
         }
     )

@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from sessions_app.models import Session
 from sessions_app.services import demo, families, sessions
 from sessions_app.services.records import records
-from sessions_app.services.reports import session_list
+from sessions_app.services.reports import costs, session_list
 
 from . import imports
 from .adapters import ADAPTERS
@@ -24,9 +24,10 @@ COLUMNS = {
     "harness": _("Harness"),
     "model": _("Model"),
     "fill": _("Fill"),
+    "cost": _("Cost"),
     "activity": _("Last step"),
 }
-LARGEST_FIRST = ("fill", "activity")
+LARGEST_FIRST = ("fill", "cost", "activity")
 UNFILTERED = {"project": _("All projects"), "harness": _("All harnesses"), "model": _("All models")}
 
 
@@ -38,9 +39,14 @@ def home(request: HttpRequest) -> HttpResponse:
     chosen = {name: request.GET.get(name, "") for name in session_list.FILTERS}
     found = session_list.find(owner(request), search=query, sort=sort, **chosen)
     page = Paginator(families.heads(found), PER_PAGE).get_page(request.GET.get("page"))
+    listed = families.gather(page, found)
+    shown = [session for head, subagents in listed for session in (head, *subagents)]
+    totals = costs.of_sessions(owner(request), shown)
+    for session in shown:
+        vars(session)["cost"] = totals.get(session.key)
     context = {
         "page": page,
-        "families": families.gather(page, found),
+        "families": listed,
         "query": query,
         "filters": [_filter(request, name, value) for name, value in chosen.items()],
         "columns": [_column(name, sort) for name in COLUMNS],

@@ -53,7 +53,7 @@ class RequestChart extends Chart {
         series: [{}, ...this.#layers(kinds, x.values.length), this.#reportedLine(x.values.length)],
         hooks: {
           init: [(plot) => this.#listen(plot, tip)],
-          draw: [(plot) => this.#annotate(plot, data.marks, ceiling)],
+          draw: [(plot) => this.#annotate(plot, data, ceiling)],
           setCursor: [(plot) => this.#explain(plot, tip, data)],
         },
       },
@@ -95,7 +95,7 @@ class RequestChart extends Chart {
     if (this.#stale) this.draw();
   }
 
-  #annotate(plot, marks, ceiling) {
+  #annotate(plot, { marks, breaks }, ceiling) {
     const { ctx, bbox } = plot;
     const rule = (colour, dash, ...box) => {
       ctx.strokeStyle = colour;
@@ -109,6 +109,7 @@ class RequestChart extends Chart {
     Object.assign(ctx, { lineWidth: uPlot.pxRatio, fillStyle: muted, textAlign: "center", textBaseline: "bottom" });
     ctx.font = `${12 * uPlot.pxRatio}px sans-serif`;
     if (ceiling) rule(this.colour("--danger"), [4, 4], bbox.left, level, bbox.left + bbox.width, level);
+    breaks.forEach((why, index) => why && upright(across(plot.data[0][index]), this.colour("--waiting"), [2, 2]));
     marks.forEach((mark, index) => mark && ctx.fillText(MARK_SHAPES[mark], across(plot.data[0][index]), bbox.top - 2));
     const chosen = Number(this.getAttribute("chosen"));
     ctx.lineWidth *= 2;
@@ -116,15 +117,16 @@ class RequestChart extends Chart {
     ctx.restore();
   }
 
-  #explain(plot, tip, { x, kinds, estimated, reported }) {
+  #explain(plot, tip, { x, kinds, estimated, reported, breaks, breakLabel }) {
     const { idx, left } = plot.cursor;
     tip.hidden = idx === null || idx === undefined;
     if (tip.hidden) return;
-    const shown = [x, reported, estimated, ...kinds.toReversed()].filter(({ values }) => values[idx]);
+    const shown = [x, reported.values[idx] ? reported : estimated, ...kinds.toReversed()].filter(({ values }) => values[idx]);
     const cells = shown.flatMap(({ label, values, kind }) => [
       element("dt", label, kind ? { kind } : {}),
       element("dd", exact(plot, values[idx])),
     ]);
+    if (breaks[idx]) cells.push(element("dt", breakLabel), element("dd", breaks[idx]));
     tip.replaceChildren(...cells);
     tip.style.left = `${left}px`;
     tip.classList.toggle("flipped", left > plot.over.clientWidth / 2);

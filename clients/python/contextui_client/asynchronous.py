@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -51,11 +52,12 @@ class AsyncContext:
         usage: Any = None,
         system: Any = None,
         tools: Iterable[Any] | None = None,
+        at: datetime | None = None,
     ) -> list[Any]:
         # Copied now: if this call is cancelled, its thread goes on while the history grows.
         messages = listed(history)
         return await self._run(
-            lambda: self.sync.before_step(messages, usage=usage, system=system, tools=tools)
+            lambda: self.sync.before_step(messages, usage=usage, system=system, tools=tools, at=at)
         )
 
     async def on_overflow(self, history: Iterable[Any]) -> list[Any]:

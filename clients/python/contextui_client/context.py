@@ -7,9 +7,10 @@ import time
 import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from . import shapes
 from .connection import Connection, Refused
@@ -53,7 +54,7 @@ class Context:
     `format` is "openai-chat", "anthropic" or "openai-responses". `window` is the model's context
     size, and `compacts_at` the size at which the harness compacts by itself. `parent` makes this
     a subagent of that session, and `forked_from` copies that one's notes.
-    `summarizer` lends a model for summaries.
+    `summarizer` lends a model for summaries, and `settings` are a new session's own.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Context:
         forked_from: str = "",
         harness: str = "python",
         summarizer: Summarizer | None = None,
+        settings: Mapping[str, Any] | None = None,
         url: str | None = None,
         token: str | None = None,
         timeout: float = 3.0,
@@ -94,6 +96,7 @@ class Context:
             "lends_model": summarizer is not None,
             **({"title": title} if title else {}),
         }
+        self._settings = dict(settings or {})
         self._path = f"/sessions/{quote(session_id, safe='')}"
         self._connection = Connection(url, token, timeout)
         lender = summarizer and Lender(summarizer, self._connection, self._path)
@@ -117,15 +120,16 @@ class Context:
         usage: Any = None,
         system: Any = None,
         tools: Iterable[Any] | None = None,
+        at: datetime | None = None,
     ) -> list[Any]:
         """The messages to send to the model. `history` is not changed.
 
         `usage` is the last reply's. Give `system` and `tools` where they travel apart from the
-        messages, so that the dashboard shows and counts them.
+        messages, so that the dashboard shows and counts them. `at` is the step's time in a replay.
         """
         messages, offered = listed(history), None if tools is None else list(tools)
         with self._lock:
-            return self._request(messages, usage=usage, system=system, tools=offered)
+            return self._request(messages, usage=usage, system=system, tools=offered, at=at)
 
     def system_prompt(self, own: str | list[Any]) -> str | list[Any]:
         """An Anthropic agent's system prompt, with the injection if the person has put it there.
@@ -171,14 +175,15 @@ class Context:
         system: Any = None,
         tools: Iterable[Any] | None = None,
         overflow: bool = False,
+        at: datetime | None = None,
     ) -> list[Splice]:
         """The same for an adapter, which applies the changes to objects of its own."""
         apart = {} if overflow else {"system": system or "", "tools": list(tools or ())}
         with self._lock:
             self._apart = apart or self._apart
-            if self._step(
-                "request", messages, apart, {"usage": _figures(usage), "overflow": overflow}
-            ):
+            news = {"usage": _figures(usage), "overflow": overflow}
+            news |= {"at": at.astimezone().isoformat()} if at else {}
+            if self._step("request", messages, apart, news):
                 self._fallback, self._room = None, None
                 return self._link.mirror.lend()
             guessed = [] if self._displaced else self._link.mirror.guess(messages)
@@ -197,6 +202,13 @@ class Context:
                 if self._fallback:
                     return self._without_server(messages, guessed, overflow=False)
             return guessed
+
+    def charge(self, usage: Any, *, model: str, purpose: str = "side") -> None:
+        """Count a request whose usage no step will report, such as one for a title."""
+        with self._lock, suppress(Exception):
+            if self._outage.worth_trying():
+                spent = {"usage": usage, "model": model, "purpose": purpose}
+                self._connection.call("POST", f"{self._path}/charges", spent)
 
     def went_unchanged(self) -> None:
         """The model got the harness's own history, and not the last splices."""
@@ -263,11 +275,13 @@ class Context:
     ) -> bool:
         """Returns whether the server has this history."""
         sizes = {"model": self.model or "", "window": self.window, "compacts_at": self.compacts_at}
+        facts = {"about": self.about | sizes, **apart}
+        facts |= {"settings": self._settings} if self._settings else {}
         synced, news = False, news | ({"unmanaged": True} if self._unmanaged else {})
         if self._outage.worth_trying():
             with self._outage.shield():
                 try:
-                    self._link.step(phase, messages, {"about": self.about | sizes, **apart}, news)
+                    self._link.step(phase, messages, facts, news)
                 except Refused as refusal:
                     self._displaced = refusal.code == "displaced"
                     raise
@@ -280,7 +294,8 @@ class Context:
         return synced
 
     def _fetch_tools(self) -> None:
-        listing = self._connection.call("GET", f"{self._path}/tools?format={quote(self.format)}")
+        query = urlencode({"format": self.format, "set": self._settings.get("tools", "")})
+        listing = self._connection.call("GET", f"{self._path}/tools?{query}")
         self._tools = [dict(tool) for tool in listing["items"]]
 
     def _call_tool(self, name: str, arguments: object) -> str:

@@ -13,7 +13,7 @@ from .mirror import Delta, Mirror, Splice, freeze
 from .outage import logger
 from .placeholders import Placeholders, in_parts
 
-FACTS = ("about", "system", "tools")
+FACTS = ("about", "system", "tools", "settings")
 # In these formats the mirror holds what the provider is sent.
 PLAIN = ("openai-chat", "anthropic", "openai-responses")
 POLL_SECONDS, RELEASE_SECONDS = 0.05, 0.25
@@ -46,7 +46,7 @@ class Link:
             if time.monotonic() > deadline:
                 raise TimeoutError("a summary is still pending after its timeout")
             time.sleep(POLL_SECONDS)
-            pending = self._sync(phase, messages, facts, {})
+            pending = self._sync(phase, messages, facts, {"at": news["at"]} if "at" in news else {})
 
     def standing(self, messages: list[Any]) -> list[Splice]:
         asked = {"format": self._identity["format"], "messages": messages}

@@ -7,7 +7,7 @@ from contextui_client import shapes
 
 from ..bodies import Body
 from ..launch import Launch
-from ..origins import Headers, Origin
+from ..origins import Headers, Origin, Purpose
 
 ANTHROPIC, OPENAI = "https://api.anthropic.com", "https://api.openai.com/v1"
 SERVER = "contextui"  # the name of our MCP server
@@ -36,11 +36,10 @@ class Agent:
         """The session that a request names, if this agent sent it."""
         return ""
 
-    def origin(self, headers: Headers, body: Body) -> Origin | None:
-        """None for a request that is no part of a conversation."""
+    def origin(self, headers: Headers, body: Body) -> Origin:
         asked = [body.system, body.history[0], body.history[-1]]
         if not body.tools and any(ERRAND.search(text[:600]) for _, text in shapes.strings(asked)):
-            return None
+            return Origin(self.key(headers), purpose=Purpose.ERRAND)
         return Origin(self.key(headers), harness=self.title)
 
     def target(self, url: str, headers: Headers) -> str:

@@ -11,7 +11,7 @@ from contextui.errors import CommandError
 from .. import origins
 from ..bodies import Body
 from ..launch import Launch
-from ..origins import Headers, Origin
+from ..origins import Headers, Origin, Purpose
 from ..replies import Json
 from . import claude_settings
 from .base import ANTHROPIC, SERVER, Agent, last_value, option_values
@@ -59,14 +59,15 @@ class Claude(Agent):
         agent = headers.get("x-claude-code-agent-id")
         return f"agent-{agent}" if agent else headers.get("x-claude-code-session-id", "")
 
-    def origin(self, headers: Headers, body: Body) -> Origin | None:
+    def origin(self, headers: Headers, body: Body) -> Origin:
         purpose = headers.get("x-claude-code-request-class", "")
         is_step = purpose in STEPS and (bool(purpose) or not BESIDE.match(origins.last_text(body)))
         # A title, or a page to summarise, comes alone and without the agent's tools.
         is_errand = not any("input_schema" in tool for tool in body.tools)
         if (is_errand and not purpose) or (not is_step and len(body.history) < 3):
-            return None
-        origin = Origin(self.key(headers), is_step=is_step, harness=self.title)
+            return Origin(self.key(headers), purpose=Purpose.ERRAND)
+        origin = Origin(self.key(headers), harness=self.title)
+        origin.purpose = Purpose.STEP if is_step else Purpose.SIDE
         origin.tool_prefix = f"mcp__{SERVER}__"
         if "x-claude-code-agent-id" in headers:
             parent = headers.get("x-claude-code-parent-agent-id")

@@ -14,7 +14,7 @@ from contextui.errors import CommandError
 from .. import origins
 from ..bodies import Body
 from ..launch import Launch
-from ..origins import Headers, Origin
+from ..origins import Headers, Origin, Purpose
 from ..replies import Json
 from .base import OPENAI, SERVER, Agent, last_value, option_values
 
@@ -51,17 +51,17 @@ class Codex(Agent):
     def key(self, headers: Headers) -> str:
         return headers.get("thread-id", "")
 
-    def origin(self, headers: Headers, body: Body) -> Origin | None:
+    def origin(self, headers: Headers, body: Body) -> Origin:
         purpose = json.loads(headers.get("x-codex-turn-metadata", "{}")).get("request_kind", "turn")
         if purpose not in ("turn", "compaction") or headers.get("x-openai-subagent") == "guardian":
-            return None
+            return Origin(self.key(headers), purpose=Purpose.ERRAND)
         window = origins.size(self._config.get("model_context_window"))
         window = window or self._windows.get(body.model)
         chosen = origins.size(self._config.get("model_auto_compact_token_limit"))
         return Origin(
             self.key(headers),
             parent=headers.get("x-codex-parent-thread-id", ""),
-            is_step=purpose == "turn",
+            purpose=Purpose.STEP if purpose == "turn" else Purpose.SIDE,
             harness=self.title,
             window=window and int(window * USABLE),
             compacts_at=min(int((window or USUAL_WINDOW) * COMPACTS), chosen or 10**9),

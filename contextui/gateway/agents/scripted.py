@@ -8,7 +8,7 @@ from contextui.errors import CommandError
 
 from ..bodies import Body
 from ..launch import Launch
-from ..origins import OURS, Headers, Origin
+from ..origins import OURS, Headers, Origin, Purpose
 from .base import SERVER, Agent
 
 SCRIPTS = ASSETS / "clients" / "agents"
@@ -40,10 +40,10 @@ class OpenCode(Scripted):
     def key(self, headers: Headers) -> str:
         return headers.get("x-opencode-session-id", "")
 
-    def origin(self, headers: Headers, body: Body) -> Origin | None:
+    def origin(self, headers: Headers, body: Body) -> Origin:
         # Without our script, a title or a compaction shows only by having no tools.
         if not (body.tools or f"{OURS}upstream" in headers):
-            return None
+            return Origin(self.key(headers), purpose=Purpose.ERRAND)
         parent = headers.get("x-parent-session-id", "")
         return Origin(self.key(headers), parent, harness=self.title, tool_prefix=f"{SERVER}_")
 

@@ -134,6 +134,7 @@ class _Reader:
         item.abandoned = bool(record.get("isApiErrorMessage"))
         if logged.get("model") != "<synthetic>":
             transcript.describe(model=logged.get("model"))
+        item.model, item.ref = transcript.model, as_text(logged.get("id"))
         return item
 
     def _abandon_branches(self) -> None:

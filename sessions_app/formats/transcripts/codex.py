@@ -54,7 +54,7 @@ class _Reader:
             return
         self.view.append(item := self.transcript.add(line, message, at=at))
         if item.content.kind is Kind.ASSISTANT:
-            self.unmeasured = item
+            self.unmeasured, item.model = item, self.transcript.model
 
     def _meta(self, meta: Json) -> None:
         transcript = self.transcript

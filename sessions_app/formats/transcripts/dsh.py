@@ -102,7 +102,7 @@ class _Reader:
             return None
         message = _result(logged) if name == "tool/result" else _spoken(logged, ROLES[name])
         item = self.transcript.add(line, message, at=event.get("time"))
-        item.usage = usage_of(data.get("usage"))
+        item.usage, item.model = usage_of(data.get("usage")), self.transcript.model
         if item.content.kind is Kind.INJECTION:
             # Our own plugin wrote it, but here it is part of what happened.
             item.content = replace(item.content, kind=Kind.CONTEXT)

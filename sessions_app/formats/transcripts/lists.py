@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..base import Json, as_blocks, block_type, field
+from ..base import Json, as_blocks, as_text, block_type, field
 from ..limits import shallow
 from .transcript import JsonLine, Transcript, usage_of
 
@@ -100,3 +100,4 @@ def _add(transcript: Transcript, number: int, logged: Json) -> None:
     response = field(field(logged, "extra"), "response")
     item.usage = usage_of(response.get("usage") or logged.get("usage"))
     transcript.describe(model=response.get("model"))
+    item.model, item.ref = transcript.model, as_text(response.get("id"))

@@ -5,15 +5,18 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from sessions_app.engine.tokens import Usage
+
 from .. import FORMATS
 from ..base import Json, as_text
 from ..limits import shallow
-from .transcript import JsonLine, Transcript, window_of
+from .transcript import JsonLine, Transcript, moment, window_of
 
 TYPE = "contextui/history"
 
 
 def write(messages: Sequence[Json], **about: Any) -> bytes:
+    """`charges` has, for each reply that was charged: its place, time, model, cause and usage."""
     return "\n".join(map(json.dumps, [{"type": TYPE, **about}, *messages])).encode()
 
 
@@ -27,4 +30,10 @@ def read(records: Sequence[JsonLine]) -> Transcript:
     with transcript.reading(first):
         transcript.describe(model=about.get("model"))
         transcript.system, transcript.tools = (shallow(about.get(n)) for n in ("system", "tools"))
-    return transcript.fill((record for record in records if record.line != first), transcript.add)
+    transcript.fill((record for record in records if record.line != first), transcript.add)
+    with transcript.reading(first):
+        for place, at, model, cause, *sizes in about.get("charges", ()):
+            item = transcript.items[place]
+            item.at, item.model, item.cause = moment(at), as_text(model), as_text(cause)
+            item.usage = Usage(*map(int, sizes))
+    return transcript

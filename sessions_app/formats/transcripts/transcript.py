@@ -49,6 +49,9 @@ class Item:
     line: int
     at: datetime | None = None
     usage: Usage | None = None  # of the request that this reply answered
+    model: str = ""  # that answered, where the file says so for each reply
+    ref: str = ""  # the provider's id for the reply
+    cause: str = ""  # of a cache break, where the file knows it
     replaces: Sequence["Item"] = ()  # the part of the view that the harness compacted into it
     abandoned: bool = False  # rewound, so no part of the view
     derived: bool = False  # the file has no such message, only the record that we wrote it from

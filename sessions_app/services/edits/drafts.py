@@ -1,5 +1,6 @@
 """Edits before they are queued, and what they would do."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,9 @@ class Effect:
     tokens_after: int
     tokens_freed: int
     cache_cost: int  # cached tokens that will be billed once more
+    cache_usd: float | None  # what that costs; these two are None for a model without a price
+    saved_usd: float | None  # at each step
+    pays_after: int | None  # steps; None if it never does
 
 
 @dataclass
@@ -104,4 +108,12 @@ def effect(state: State, drafts: Sequence[Draft]) -> Effect:
     ]
     view = state.render(state.edits + nodes)
     after = state.meter.correct(view.tokens)
-    return Effect(state.tokens, after, state.tokens - after, state.cache_cost(view.nodes))
+    freed, rebilled = state.tokens - after, state.cache_cost(view.nodes)
+    prices, tariff = (
+        state.settings.prices(state.session),
+        state.settings.present_tariff(state.session),
+    )
+    once, each = prices.of_break(rebilled), prices.read * freed
+    cache_usd, saved_usd = (size * tariff.input if tariff else None for size in (once, each))
+    steps = math.ceil(once / each) if each > 0 else None
+    return Effect(state.tokens, after, freed, rebilled, cache_usd, saved_usd, steps)

@@ -63,7 +63,7 @@ def _frontier(view: Sequence[Node], digested: int) -> int:
 
 def _worth_it(state: State, units: Sequence[Unit], young: int) -> bool:
     settings = state.settings
-    prices = settings.prices(state.session.model)
+    prices = settings.prices(state.session)
     return saver.worth_it(units, young=young, prices=prices, least=settings.min_savings_tokens)
 
 

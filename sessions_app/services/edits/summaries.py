@@ -13,9 +13,10 @@ from sessions_app.engine.nodes import Entry, Node, total_tokens, unpack
 from sessions_app.engine.summaries import prompts
 from sessions_app.engine.text import gist, quotable
 from sessions_app.formats import FORMATS, usage
-from sessions_app.models import Edit, Job, Record, Session, Writer
+from sessions_app.models import Charge, Edit, Job, Record, Session, Writer
 
 from .. import db, locks, log, settings, states
+from ..charges import books
 from ..errors import NotFoundError
 from ..protocol import Behind, JobResult, LentJob
 from ..state import State
@@ -162,6 +163,9 @@ def _charge(job: Job, result: JobResult) -> None:
         asked = tokens.of_text(job.system + job.prompt)
         spent = tokens.Usage(asked, output=tokens.of_text(result.text))
     if spent:
+        usual = job.session.model if job.lent else deployment.SUMMARY_MODEL
+        about = {"model": job.model or usual, "purpose": Charge.Purpose.SUMMARY}
+        books.add_side(job.session, spent, at=timezone.now(), **about)
         Session.objects.filter(pk=job.session_id).update(
             summary_input_tokens=F("summary_input_tokens") + spent.prompt,
             summary_output_tokens=F("summary_output_tokens") + spent.output,

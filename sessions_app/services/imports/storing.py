@@ -17,6 +17,7 @@ from sessions_app.formats.transcripts import Item, Transcript
 from sessions_app.models import Edit, Message, Session, Step, sql
 
 from .. import db, log, sessions, states
+from ..charges import books
 from ..errors import ConflictError
 from ..records import automatic
 from ..state import State
@@ -28,7 +29,7 @@ from .timeline import Timeline
 FILLED = (
     *("title", "model", "window", "harness", "project", "offers_tools", "last_seen", "meter"),
     *("revision", "length", "tokens", "handed", "recorded", "imported_to", "stored"),
-    *("system_item", "tools_item"),
+    *("system_item", "tools_item", "billing"),
 )
 
 
@@ -54,6 +55,7 @@ def _extend(state: State, transcript: Transcript, fingerprints: Sequence[int]) -
         i for i, node in zip(transcript.items, logged, strict=True) if not node or node.id > known
     ]
     if not added:
+        _charge_again(state, transcript, logged)
         return 0
     with db.writing():
         # First, so that other processes drop their copies even if this import is cut short.
@@ -71,8 +73,18 @@ def _extend(state: State, transcript: Transcript, fingerprints: Sequence[int]) -
     )
     rows = (step_row(state.session, at=timeline.at) | step for step in timeline.steps)
     _insert(Step, map(sql.adapted, rows))
+    books.replace(state.session, timeline.charges)
     _finish(state, timeline)
     return sum(not item.derived for item in added)
+
+
+def _charge_again(state: State, transcript: Transcript, logged: Sequence[Node | None]) -> None:
+    """A log may gain a reply's usage after the reply, and has more of it than 0.1.0 kept."""
+    pairs = zip(transcript.items, logged, strict=True)
+    timeline = Timeline(state, {i: node for i, node in pairs if node}, known=state.log.last_id)
+    timeline.play()
+    if len(timeline.charges) >= state.session.charges.count():  # or it is an older copy
+        books.replace(state.session, timeline.charges)
 
 
 def _recognise(state: State, fingerprints: Sequence[int]) -> list[Node | None]:
@@ -119,7 +131,7 @@ def _name(session: Session, transcript: Transcript, nodes: Mapping[Item, Node]) 
 def _adopt(state: State, timeline: Timeline) -> None:
     """The person's own edits stay in force wherever their messages still are."""
     state.edits += [state.log.nodes[edit.node or 0] for edit in timeline.edits]
-    state.session.meter = asdict(timeline.meter)
+    state.session.meter, state.session.billing = asdict(timeline.meter), vars(timeline.billing)
     state.replace_history(timeline.history)
     timeline.step(state.view.nodes, sent=False, tokens=state.tokens)
 

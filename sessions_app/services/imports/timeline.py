@@ -1,21 +1,23 @@
 """A transcript played through in memory: the requests that the harness made, and its edits."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
+from sessions_app.engine.billing import Billing, Cause
 from sessions_app.engine.meter import Meter, contradicts
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.splices import Mark
 from sessions_app.engine.tokens import Usage
-from sessions_app.formats import Json
+from sessions_app.engine.weights import conversation
+from sessions_app.formats import FORMATS, Json
 from sessions_app.formats.transcripts import Item
 from sessions_app.models import Edit
 
+from ..charges import books
 from ..edits import lifecycle
 from ..state import State
 from ..step import harness_edits
@@ -31,6 +33,9 @@ class Timeline:
         self.meter = Meter()
         self.steps: list[dict[str, Any]] = []
         self.edits: list[Edit] = []
+        self.charges: list[books.Row] = []
+        self.billing = Billing()
+        self._rewound = False
         self.at: datetime = timezone.now()
         self._history, self._view = Mark(state.history), Mark(state.view.nodes)
         self._groups: dict[int, int] = {}  # by line: what one record did is undone as one
@@ -43,6 +48,7 @@ class Timeline:
     def play(self) -> None:
         for item, node in self.nodes.items():
             self.at = item.at or self.at
+            self._charge(item, node)
             if item.abandoned:
                 continue
             # A reply may run over several items, and its usage comes with the last.
@@ -53,6 +59,23 @@ class Timeline:
             else:
                 self._append(item, node)
         self._end_reply()
+
+    def _charge(self, item: Item, node: Node) -> None:
+        """A reply that was rewound has been paid for too."""
+        session, billing = self.state.session, self.billing
+        if item.replaces or (self._rewound and not item.abandoned):
+            billing.note(Cause.HISTORY)
+        self._rewound = item.abandoned and (self._rewound or bool(item.usage))
+        if item.usage:
+            billing.send(at=self.at.timestamp(), model=(model := item.model or session.model))
+            why = billing.charge(item.usage, conversation=lambda: conversation(self.view.nodes))
+            ref = (
+                FORMATS[session.format].fingerprint({"id": item.ref})
+                if item.ref
+                else node.fingerprint
+            )
+            about: dict[str, Any] = {"at": self.at, "model": model, "reply": node.id, "ref": ref}
+            self.charges.append(books.row(session, item.usage, why, **about))
 
     def step(self, view: list[Node], *, sent: bool, tokens: int) -> None:
         step = {"at": self.at, "sent": sent, "rewrote": False, "tokens": tokens}
@@ -91,7 +114,7 @@ class Timeline:
                 self._usage, self.view.nodes, estimated=self._requested, window=None
             ):
                 self.meter = self.meter.measure(self._usage, reply=self._reply[-1].id, **figures)
-            self._measured = asdict(self._usage) | {"estimated": self._requested}
+            self._measured = self._usage.sizes | {"estimated": self._requested}
         self._reply, self._usage = [], None
 
     def _compact(self, item: Item, node: Node) -> None:

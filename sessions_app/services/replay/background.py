@@ -1,6 +1,7 @@
 """Comparing the autopilots on a stored session. `contextui replay` does it in a process of its
 own, so that live agents wait neither for the interpreter nor for the database."""
 
+import hashlib
 import json
 import logging
 import os
@@ -8,7 +9,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -23,8 +25,9 @@ from sessions_app.engine.parts import Kind
 from sessions_app.formats.transcripts import stored
 from sessions_app.models import Session
 
-from .. import db, log, states
+from .. import db, log, settings, states
 from ..errors import RefusedError
+from ..setting_fields import Settings
 from ..state import State
 from .scoring import Comparison
 
@@ -46,11 +49,21 @@ class Run:
     result: Comparison | None = None
     finished: datetime | None = None
     error: str = ""
+    basis: str = ""  # the settings that it ran under
+    outdated: bool = False  # those have changed since
 
 
 def latest(session: Session) -> Run:
     running, run = cache.has_key(_lease(session)), cache.get(_key(session), Run())
+    run = replace(
+        run, outdated=bool(run.result) and run.basis != basis(settings.of_session(session))
+    )
     return replace(run, status="running", error="") if running else run
+
+
+def basis(chosen: Settings) -> str:
+    """A hash of the settings that bear on a replay."""
+    return hashlib.sha256(chosen.model_dump_json(exclude={"autopilot"}).encode()).hexdigest()[:16]
 
 
 def start(session: Session) -> Run:
@@ -82,8 +95,7 @@ def _work(state: State) -> None:
     session, finished = state.session, threading.Event()
     threading.Thread(target=_renew, args=[session, finished], daemon=True).start()
     try:
-        with _one_at_a_time:
-            run = Run("done", _compare(state), timezone.now())
+        run = Run("done", compare(state), timezone.now(), basis=basis(state.settings))
     except Exception as error:
         if not isinstance(error, RefusedError):
             logger.exception("Could not compare the autopilots")
@@ -95,16 +107,16 @@ def _work(state: State) -> None:
     connection.close()
 
 
-def _compare(state: State) -> Comparison:
+def compare(state: State, *options: str) -> Comparison:
     # The harness's own compaction point is part of the limit, and a replay has no harness.
     values = state.settings.model_dump(mode="json")
     values["context_limit"] = state.settings.limit(state.session)
-    with tempfile.TemporaryDirectory() as folder:
+    with _one_at_a_time, tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "settings.json")
         config.write_text(json.dumps(values), encoding="utf-8")
         command = [sys.executable, "-P", "-m", "contextui", "replay", "-", "--json"]
         done = subprocess.run(
-            [*command, "--config", str(config)],
+            [*command, "--config", str(config), *options],
             input=_history(state),
             capture_output=True,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -124,9 +136,16 @@ def _history(state: State) -> bytes:
     )
     return stored.write(
         log.bodies(session, state.branch),
+        charges=list(_charges(state)),
         format=session.format,
         model=session.model,
         window=session.window,
         system=apart.get(Kind.SYSTEM, {}).get("content"),
         tools=apart.get(Kind.TOOLS, {}).get("tools"),
     )
+
+
+def _charges(state: State) -> Iterator[list[object]]:
+    for charge in state.session.charges.filter(reply__gt=0).order_by("pk"):
+        if (place := state.layout.index.get(charge.reply)) is not None:
+            yield [place, charge.at.isoformat(), charge.model, charge.cause, *astuple(charge.usage)]

@@ -1,23 +1,25 @@
 """The figures of a replay. It writes sessions and settings, so it wants a database of its own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
-from sessions_app.engine import evidence
-from sessions_app.engine.evidence import Loss
+from sessions_app.engine import tokens
+from sessions_app.engine.cost import Bill
 from sessions_app.formats.transcripts import Transcript
 from sessions_app.models import Session
 
-from .. import settings
+from .. import price_list, sessions, settings
 from ..edits import triage
 from ..errors import RefusedError
-from ..reports import exports, requests
-from .playback import Playback, replies
+from ..reports import exports
+from ..setting_fields import Settings
+from .playback import Playback, Recording
 
-USUAL_WINDOW = 200_000
+USUAL_WINDOWS = (200_000, 1_000_000)
+# A step that has lost evidence pays for one more request, with these tokens in and out.
+FETCHED_AGAIN, ASKED_AGAIN = 1500, 100
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Outcome:
     autopilot: str
     tokens: int
     cost: int
-    cost_share: float  # of sending everything
+    usd: float | None
+    cost_share: float  # of what was charged
     lost: float  # the share of steps that lost a name or a line
     names_lost: float
     lines_lost: float
@@ -41,10 +44,12 @@ class Comparison:
     requests: int
     window: int
     window_assumed: bool
+    measured: bool  # or else nothing says what was charged, and sizes are estimates
     cache_read_price: float
     cache_write_price: float
-    unmanaged_tokens: int
+    unmanaged_tokens: int  # these three are what was charged
     unmanaged_cost: int
+    unmanaged_usd: float | None
     outcomes: list[Outcome]
 
 
@@ -60,43 +65,67 @@ class Replay:
 
 def run(owner: User, transcript: Transcript, *, autopilot: str | None = None) -> Replay:
     """Play it under the owner's settings, through one autopilot or through all."""
-    if not replies(transcript.history):
+    recording = Recording(transcript)
+    comparison = compare(owner, recording, autopilot=autopilot)
+    report, triaged = _triage(owner, recording, window=comparison.window)
+    return Replay(comparison, report, sessions.get(owner, autopilot) if autopilot else triaged)
+
+
+def compare(owner: User, recording: Recording, *, autopilot: str | None) -> Comparison:
+    if not recording.replies:
         raise RefusedError(_("There is no reply from a model, so there is no step to replay."))
-    known = settings.of_owner(owner).context_window or transcript.window
-    window = known or USUAL_WINDOW
-    settings.update_global(owner, {"context_window": window})
-    shown = [evidence.shown_by(item.content) for item in transcript.history]
-    outcomes = []
+    for earlier in sessions.of_owner(owner):
+        sessions.delete(earlier)
+    chosen = settings.of_owner(owner)
+    window, is_assumed = _window(recording, chosen)
+    charged, outcomes = Bill(chosen.adjusted), []
+    for place, (usage, _was_edited) in recording.receipts.items():
+        charged.add(usage, recording.tariff(place, usage, chosen))
     for mode in [autopilot] if autopilot else settings.choices("autopilot"):
-        playback = Playback(owner, transcript, key=mode, autopilot=mode)
-        losses = list(playback.play(shown))
-        outcomes.append(_outcome(playback.session, losses, window))
-    bill = requests.savings(playback.session)
-    comparison = Comparison(
-        messages=len(shown),
-        requests=bill.requests,
+        playback = Playback(owner, recording, key=mode, autopilot=mode, window=window)
+        outcomes.append(_outcome(playback, chosen, charged, window))
+    prices = chosen.prices(sessions.get(owner, mode))
+    return Comparison(
+        messages=len(recording.items),
+        requests=len(recording.receipts),
         window=window,
-        window_assumed=not known,
-        cache_read_price=bill.prices.read,
-        cache_write_price=bill.prices.write,
-        unmanaged_tokens=bill.unmanaged_tokens,
-        unmanaged_cost=bill.unmanaged_cost,
+        window_assumed=is_assumed,
+        measured=bool(recording.charged),
+        cache_read_price=round(prices.read, 4),
+        cache_write_price=round(prices.write, 4),
+        unmanaged_tokens=charged.tokens,
+        unmanaged_cost=round(charged.in_tokens),
+        unmanaged_usd=charged.usd,
         outcomes=outcomes,
     )
-    report, triaged = _triage(owner, transcript)
-    return Replay(comparison, report, playback.session if autopilot else triaged)
 
 
-def _outcome(session: Session, losses: Sequence[Loss], window: int) -> Outcome:
-    bill, sizes = (
-        requests.savings(session),
-        [request.tokens for request in requests.of_session(session)],
-    )
+def _window(recording: Recording, chosen: Settings) -> tuple[int, bool]:
+    """And whether it is only assumed."""
+    transcript = recording.transcript
+    if known := chosen.context_window or transcript.window:
+        return known, False
+    largest = max((i.usage.prompt for i in recording.charged.values() if i.usage), default=0)
+    if (listed := price_list.window(transcript.model)) and listed >= largest:
+        return tokens.input_cap(listed, transcript.model) or listed, False
+    return next((size for size in USUAL_WINDOWS if size >= largest), largest), True
+
+
+def _outcome(playback: Playback, chosen: Settings, charged: Bill, window: int) -> Outcome:
+    played, bill = list(playback.play()), Bill(chosen.adjusted)
+    for place, usage, loss in played:
+        tariff = playback.recording.tariff(place, usage, chosen)
+        bill.add(usage, tariff)
+        if any(loss):
+            again = usage.resized(usage.prompt + FETCHED_AGAIN, usage.prompt)
+            bill.add(replace(again, output=ASKED_AGAIN), tariff)
+    sizes, losses = [each.usage.prompt for each in played], [each.loss for each in played]
     return Outcome(
-        autopilot=session.key,
-        tokens=bill.tokens,
-        cost=bill.cost,
-        cost_share=bill.cost / bill.unmanaged_cost if bill.unmanaged_cost else 1,
+        autopilot=playback.session.key,
+        tokens=sum(sizes),
+        cost=round(bill.in_tokens),
+        usd=bill.usd,
+        cost_share=bill.in_tokens / charged.in_tokens if charged.in_tokens else 1,
         lost=sum(map(any, losses)) / len(losses),
         names_lost=sum(loss.name for loss in losses) / len(losses),
         lines_lost=sum(loss.line for loss in losses) / len(losses),
@@ -105,8 +134,8 @@ def _outcome(session: Session, losses: Sequence[Loss], window: int) -> Outcome:
     )
 
 
-def _triage(owner: User, transcript: Transcript) -> tuple[triage.Report, Session]:
-    playback = Playback(owner, transcript, key="triage", autopilot="manual")
+def _triage(owner: User, recording: Recording, *, window: int) -> tuple[triage.Report, Session]:
+    playback = Playback(owner, recording, key="triage", autopilot="manual", window=window)
     playback.catch_up()
     report = triage.dry_run(playback.session)
     triage.apply(playback.session, actor="replay")

@@ -9,12 +9,14 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from sessions_app.engine.planners.autopilot import Due
-from sessions_app.engine.weights import count
+from sessions_app.engine.weights import count, in_real_tokens
 from sessions_app.models import Session
 
 from .. import states
+from ..charges.tallies import Total
 from ..edits import autopilot
 from ..state import State
+from . import costs
 
 # A hook holds no connection open, so its harness counts as connected this long after a step.
 CONNECTED_FOR = timedelta(minutes=5)
@@ -27,6 +29,8 @@ class Header:
     limit: int | None
     measured: bool  # corrected by the provider's usage, and not only estimated
     by_kind: dict[str, int]  # estimates
+    real_by_kind: dict[str, int]  # they add up to `tokens`
+    cost: Total
     messages: int
     queued: int  # edits that wait for the next step
     window_number: int
@@ -54,7 +58,9 @@ def of(session: Session) -> Header:
             window=state.settings.window_size(session),
             limit=state.settings.limit(session),
             measured=bool(state.meter.reported),
-            by_kind=_by_kind(state),
+            by_kind=(by_kind := _by_kind(state)),
+            real_by_kind=in_real_tokens(by_kind, state.tokens, state.meter.scale),
+            cost=_cost(state),
             messages=len(state.view.nodes),
             queued=session.edits.pending().count(),
             window_number=session.window_number,
@@ -70,6 +76,11 @@ def _by_kind(state: State) -> dict[str, int]:
     tokens = state.outline.by_kind.copy()
     count(tokens, state.preamble)
     return {kind: size for kind, size in tokens.items() if size}
+
+
+def _cost(state: State) -> Total:
+    session = state.session
+    return costs.of_sessions(session.owner, [session]).get(session.key, Total())
 
 
 def _cache_hit_rate(state: State) -> float | None:

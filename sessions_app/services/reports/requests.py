@@ -1,13 +1,12 @@
 """Past requests, replayed from the stored splices: their sizes, their cost, and each in detail."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import splices
-from sessions_app.engine.cost import Prices
 from sessions_app.engine.nodes import total_tokens
 from sessions_app.engine.requests import Change, Ledger, Request
 from sessions_app.models import Edit, Session
@@ -18,22 +17,6 @@ from . import conversation
 from .conversation import Row
 
 COLUMNS = ("revision", "sent", "view", "usage", "tools_item", "system_item")
-
-
-@dataclass(frozen=True)
-class Savings:
-    """Costs are in tokens at the model's input price, so cache rewrites are deducted."""
-
-    requests: int
-    tokens: int
-    unmanaged_tokens: int
-    cost: int
-    unmanaged_cost: int
-    prices: Prices
-
-    @property
-    def saved(self) -> int:
-        return self.unmanaged_cost - self.cost
 
 
 def of_session(session: Session) -> list[Request]:
@@ -63,17 +46,6 @@ def _catch_up(session: Session, ledger: Ledger, revision: int) -> None:
             ledger.send([item for item in apart if item])
 
 
-def savings(session: Session) -> Savings:
-    with states.opened(session) as state:
-        prices = state.settings.prices(state.session.model)
-    listed = of_session(session)
-    tokens, cached = sum(r.tokens for r in listed), sum(r.cached for r in listed)
-    plain, plain_cached = sum(r.unmanaged for r in listed), sum(r.unmanaged_cached for r in listed)
-    cost = prices.of(cached=cached, fresh=tokens - cached)
-    plain_cost = prices.of(cached=plain_cached, fresh=plain - plain_cached)
-    return Savings(len(listed), tokens, plain, round(cost), round(plain_cost), prices)
-
-
 MOST_POINTS = 500
 EDITS = (Change.HANDOFF, Change.FOLD, Change.TRIM)
 
@@ -95,11 +67,10 @@ class RequestDetail:
     messages: RequestPart
     added: RequestPart
     removed: RequestPart
-    cache_missed: bool  # the provider read far less from its cache than it could have
 
 
-def sample(listed: Sequence[Request]) -> list[Request]:
-    """Choose few enough to draw: of each run the largest, and that of its weightiest edit."""
+def sample(listed: Sequence[Request], broken: Container[int | None]) -> list[Request]:
+    """Choose few enough to draw: of each run the largest, its weightiest edit and a break."""
     size = max(-(-len(listed) // MOST_POINTS), 1)
     chosen: dict[int, Request] = {}
     for start in range(0, len(listed), size):
@@ -107,7 +78,8 @@ def sample(listed: Sequence[Request]) -> list[Request]:
         changed = [request for request in stretch if request.changes]
         edited = [request for edit in EDITS for request in changed if edit in request.changes]
         largest = max(stretch, key=lambda request: request.tokens)
-        chosen |= {request.number: request for request in [largest, *edited[:1]]}
+        breaks = [request for request in stretch if request.number in broken]
+        chosen |= {request.number: request for request in [largest, *edited[:1], *breaks[:1]]}
     return [chosen[number] for number in sorted(chosen)]
 
 
@@ -143,15 +115,6 @@ def detail(
         messages=messages(now, {}),
         added=added,
         removed=messages(before, now),
-        cache_missed=_missed(request, earlier),
-    )
-
-
-def _missed(request: Request, earlier: Sequence[Request]) -> bool:
-    """Some providers never report a cache, and theirs is no miss."""
-    was = earlier[-1].usage if earlier else None
-    return bool(
-        was and was["cached"] and request.usage and request.usage["cached"] < was["prompt"] / 2
     )
 
 

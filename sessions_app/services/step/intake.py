@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sessions_app.engine import meter, pairing
+from sessions_app.engine.billing import Cause
 from sessions_app.engine.matching import Matcher
 from sessions_app.engine.nodes import Node, total_tokens, unbundled
 from sessions_app.engine.parts import Kind
@@ -17,7 +18,7 @@ from ..errors import RefusedError
 from ..memory import notes, pointers
 from ..protocol import Hook, Run
 from ..state import State
-from . import harness_edits, rewrites
+from . import charging, harness_edits, rewrites
 from .arrival import Arrival
 from .journal import Journal
 
@@ -43,6 +44,8 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
     else:
         _follow(state, arrival)
     if state.layout is not layout:
+        if layout.branch != state.branch[: len(layout.branch)]:
+            journal.rewriter = Cause.HISTORY
         harness_edits.audit_sealed_compaction(journal, arrival, view, was=layout)
         rewrites.follow(journal, arrival, view.nodes, was=layout)
     if arrival.new:
@@ -51,6 +54,8 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
     session.title = session.title or sessions.title_from(arrival.new)
     journal.usage = _measure(state, hook.usage) if hook.usage and not hook.unmanaged else None
     journal.begin()
+    if hook.usage:
+        charging.charge(journal, hook.usage)
     if session.forked_from != forked_from:
         notes.copy(source=session.forked_from, to=session)
     return arrival
@@ -228,4 +233,4 @@ def _measure(state: State, figures: Json) -> Json | None:
                 reported, reply=reply, estimated=estimated, answered=answered, limit=limit
             )
         )
-    return asdict(reported) | {"estimated": estimated}
+    return reported.sizes | {"estimated": estimated}

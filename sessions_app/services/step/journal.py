@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from sessions_app.engine.billing import Billing, Cause
 from sessions_app.engine.nodes import Node, total_tokens
 from sessions_app.engine.splices import Mark
 from sessions_app.formats import Json
@@ -30,8 +31,9 @@ def step_row(session: Session, *, at: datetime) -> dict[str, Any]:
 class Journal:
     """Each transaction ends with a row of `Step`, so the stored view is whole after any crash."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
+    def __init__(self, state: State, at: datetime | None) -> None:
+        self.state, self.now = state, at or timezone.now()
+        self.billing, self.rewriter = Billing(**state.session.billing), Cause.EDIT
         self.usage: Json | None = None
         self.unplanned: int | None = None  # `renders`, before we began to change the view
         self.transaction = ExitStack()
@@ -66,20 +68,34 @@ class Journal:
             self.commit()
 
     def commit(self, *, sent: bool = False) -> None:
-        state, session, now = self.state, self.state.session, timezone.now()
+        state, session = self.state, self.state.session
         history, view = self._history.move_to(state.history), self._view.move_to(state.view.nodes)
         rewrote = self.unplanned not in (None, state.renders)
         step = {"history": history, "view": view, "sent": sent, "rewrote": rewrote}
         session.length, session.tokens = len(state.view.nodes), state.tokens
+        self._bill(view, sent=sent)
         self.begin()
         if any(step.values()) or self.usage or self._changed():
-            sql.insert(Step, [step | step_row(session, at=now) | {"usage": self.usage}])
+            sql.insert(Step, [step | step_row(session, at=self.now) | {"usage": self.usage}])
         session.saves, session.memo = session.saves + 1, state.memo
-        session.last_seen = session.last_seen if session.imported else now
+        session.last_seen = session.last_seen if session.imported else timezone.now()
         self._update(self._changed())
         db.announce(session.owner_id, session.key)
         self.transaction.close()
         self._begun, self.usage, self._stored = False, None, vars(session).copy()
+
+    def _bill(self, view: Sequence[Sequence[Any]], *, sent: bool) -> None:
+        if any(start < self.billing.length for start, *_ in view):
+            self.billing.note(self.rewriter)
+        if sent:
+            self.note_request()
+        self.state.session.billing = vars(self.billing).copy()
+
+    def note_request(self) -> None:
+        session = self.state.session
+        apart = {"system": session.system_item, "tools": session.tools_item}
+        self.billing.send(at=self.now.timestamp(), model=session.model, **apart)
+        self.billing.length = len(self.state.view.nodes)
 
     def _changed(self) -> dict[str, Any]:
         fields = vars(self.state.session)
@@ -95,8 +111,8 @@ def _is_long(nodes: Sequence[Node]) -> bool:
 
 
 @contextmanager
-def opened(state: State) -> Iterator[Journal]:
-    journal = Journal(state)
+def opened(state: State, at: datetime | None = None) -> Iterator[Journal]:
+    journal = Journal(state, at)
     try:
         with journal.transaction:
             yield journal

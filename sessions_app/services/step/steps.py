@@ -12,10 +12,10 @@ from sessions_app.engine.splices import Splice, shared_start
 from sessions_app.formats.base import unmarked
 from sessions_app.models import Session, Step
 
-from .. import db, locks, log, protocol, sessions, states
+from .. import db, locks, log, protocol, sessions, settings, states
 from ..edits import summaries
 from ..errors import ConflictError, DisplacedError, RefusedError, ResyncError
-from ..memory import injection
+from ..memory import injection, toolsets
 from ..protocol import Answer, Hook, SideRequest
 from ..records import automatic
 from ..state import State
@@ -40,6 +40,9 @@ def step(owner: User, key: str, hook: Hook) -> Answer:
 def _first_step(owner: User, key: str, hook: Hook) -> Answer:
     session = sessions.create(owner, key, format=hook.format, writer=hook.writer)
     try:
+        if hook.settings:
+            settings.update_session(session, hook.settings)
+            toolsets.offer(owner.pk, session)
         with states.opened(session) as state:
             return _step(state, hook)
     except RefusedError:
@@ -101,7 +104,7 @@ def untaken(session: Session) -> QuerySet[Step]:
 
 def _step(state: State, hook: Hook) -> Answer:
     session, was_splices, requests = state.session, state.splices, hook.phase == "request"
-    with journals.opened(state) as journal:
+    with journals.opened(state, hook.at) as journal:
         arrival = intake.take_in(journal, hook)
         landing.hear(journal, hook)
         turns = automatic.due(

@@ -1,0 +1,1 @@
+"""What providers have counted: storing each request once, and adding them up."""
