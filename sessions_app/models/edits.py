@@ -65,7 +65,7 @@ class Edit(models.Model):
         HANDOFF = "handoff", _("Handoff")
         SLIDING = "sliding", _("Sliding window")
         CLIP = "clip", _("Clipped to fit")
-        SAVER = "saver", _("Saver")
+        SAVER = "saver", _("Digest")
         STALE = "stale_output", _("Stale output")
         REPEATED = "repeated_call", _("Repeated call")
         FAILED = "failed_call", _("Failed call")

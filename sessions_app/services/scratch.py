@@ -25,6 +25,7 @@ class AutopilotScratch:
     triaged: int = 0  # the size of the request at the guard's last triage
     quoted: int = 0  # tokens that the last handoff carried word for word
     overflows: int = 0  # since the last reply
+    aged: int = 0  # the last item whose digest has been made brief
     screened: int = 0  # the place in the branch up to which triage has nothing left to find
 
 

@@ -480,7 +480,14 @@ class Saving(Topic):
         3, 1, 1000, _("Steps kept"), _("The newest steps, which stay whole.")
     )
     saver_keep_read_steps: int = _number(
-        10, 0, 30, _("Reads kept"), _("Steps for which a source file that was read stays whole.")
+        8, 0, 30, _("Reads kept"), _("Steps for which a source file that was read stays whole.")
+    )
+    guard_saves_from_tokens: int = _number(
+        120_000,
+        0,
+        100_000_000,
+        _("Guard saves from"),
+        _("The size of request from which the guard too digests old steps whenever that pays."),
     )
     cache_read_price: float | None = _number(
         None,

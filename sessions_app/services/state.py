@@ -44,6 +44,7 @@ class State:
     unwritten: list[Bundle] = field(default_factory=list)  # their parts travel apart until then
     unconfirmed: bool = False  # an edit waits for the harness's word
     opening: bool = False  # one of those is a handoff
+    is_cold: bool = False  # the provider's cache has expired since the last request
     renders: int = 0  # moves whenever the view does more than grow
     pointers: list[tuple[Node, Part]] = field(default_factory=list)  # since the last request
     checks: Checks = field(default_factory=Checks)
@@ -85,6 +86,7 @@ class State:
         self.renders = memo.get("renders", 0)
         autopilot.overflows, autopilot.quoted = memo.get("overflows", 0), memo.get("quoted", 0)
         autopilot.tolerated, autopilot.triaged = memo.get("tolerated", 0), memo.get("triaged", 0)
+        autopilot.aged = memo.get("aged", 0)
         if memo.get("changes") != self.session.changes:
             self.plan_anew()
 

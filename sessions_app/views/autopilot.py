@@ -28,7 +28,7 @@ MODES = {
         "Folds and trims only when you or the model ask. The window can overflow."
     ),
     "guard": gettext_noop(
-        "Waits until the window fills, then trims old output, and hands off at the limit."
+        "Leaves a short session alone. Digests old steps of a long one, and hands off at the limit."
     ),
     "saver": gettext_noop(
         "Digests old steps whenever that pays for the cache it breaks. Your words stay."

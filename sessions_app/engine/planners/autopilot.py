@@ -66,6 +66,7 @@ class Situation:
     tolerated: int
     triaged: int
     triage_ratio: float | None
+    dear_from: int
     kept_ratio: float
     generated: bool  # a model writes the handoff; under "sliding", only in an emergency
     target: int  # these three are for "sliding"
@@ -94,6 +95,16 @@ class Situation:
         """Far past the limit, a handoff must follow and would take all its edits with it."""
         mark = self.triage_trigger
         return mark is not None and mark <= self.tokens < HOPELESS * (self.trigger or 0)
+
+    @property
+    def is_pressed(self) -> bool:
+        return self.tokens >= (self.trigger or ENDLESS) * (self.triage_ratio or 1)
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether the guard digests whenever that pays. Far past the limit it hands off."""
+        acts = self.mode == "guard" and self.hands_off and self.triage_ratio is not None
+        return acts and self.dear_from <= self.tokens < HOPELESS * (self.trigger or 0)
 
     @property
     def is_full(self) -> bool:

@@ -1,13 +1,14 @@
 """When the saver digests old steps. Editing costs the cache from the first change on, so it waits
 until the cache reads paid for stale text exceed that cost, and then edits in one batch."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import calls, pairing
 from ..cost import Prices
 from ..nodes import Node, total_tokens
-from ..parts import Kind, Part
+from ..parts import Content, Kind
 from ..rounds import Round
 from . import folding
 
@@ -15,14 +16,20 @@ from . import folding
 EXPECTED_SAVING = 0.7
 LONGEST_RUN = 30
 LONGEST_PLAY = 30
-STILL_NAMED = 2
+# Ages, in replies: up to which the guard keeps a step, and from which a digest is made brief.
+GUARD_KEEPS, LONG_AGO = 10, 30
+STILL_CHANGING = 3
+# The file of a hit in a search, or of a part of a diff.
+LISTED = re.compile(r"^(?:\+\+\+ \S*?([\w.-]+)$|\S{0,200}?([\w.-]{1,80}):\d+:)", re.MULTILINE)
 
 
 class Use(NamedTuple):
-    """The files in one message's calls."""
+    """The files in one message."""
 
     named: Collection[str]
     read: Collection[str]
+    changed: Collection[str]
+    listed: Collection[str]  # by a result
 
 
 class Unit(NamedTuple):
@@ -34,9 +41,14 @@ class Unit(NamedTuple):
     foldable: bool
 
 
-def use_of(made: Sequence[Part]) -> Use:
-    named = {name for call in made for name in calls.files(call)}
-    return Use(named, set(filter(None, map(calls.source_read, made))))
+def use_of(content: Content) -> Use:
+    made = content.of("call")
+    return Use(
+        named={name for call in made for name in calls.files(call)},
+        read=set(filter(None, map(calls.source_read, made))),
+        changed={name for call in made if calls.changed_files(call) for name in calls.files(call)},
+        listed={a or b for result in content.of("result") for a, b in LISTED.findall(result.text)},
+    )
 
 
 def units(nodes: Sequence[Node], *, spared: Collection[int] = ()) -> list[Unit]:
@@ -54,12 +66,15 @@ def units(nodes: Sequence[Node], *, spared: Collection[int] = ()) -> list[Unit]:
     return found[::-1]
 
 
-def worth_it(steps: Sequence[Unit], *, young: int, prices: Prices, least: int) -> bool:
-    """Whether to digest the steps that are `young` replies old or more."""
+def worth_it(steps: Sequence[Unit], *, young: int, prices: Prices | None, least: int) -> bool:
+    """Whether to digest the steps that are `young` replies old or more. Without `prices`,
+    the cache is lost anyway."""
     old = [step for step in steps if step.foldable and step.age >= young]
     saving = EXPECTED_SAVING * sum(step.tokens for step in old)
     if not old or saving < least:
         return False
+    if prices is None:
+        return True
     paid = prices.read * EXPECTED_SAVING * sum(step.tokens * (step.age - young) for step in old)
     # The newest step has not been cached yet.
     cached = sum(step.tokens for step in steps[:-1] if step.span.start >= old[0].span.start)
@@ -67,12 +82,14 @@ def worth_it(steps: Sequence[Unit], *, young: int, prices: Prices, least: int) -
 
 
 def in_play(uses: Sequence[tuple[int, Use]], *, fresh: int) -> int:
-    """The age of the oldest read that the model may be about to quote: a `fresh` one, or one of a
-    file that it has come back to just now. `uses` go with their ages, oldest first."""
-    last_named = {name: age for age, use in uses for name in use.named}
+    """The age of the oldest output that the model may be about to quote: a `fresh` read, one of a
+    file that it has just come back to, or a search or diff whose files it is changing. `uses` go
+    with their ages, oldest first."""
+    just_named = {name for age, use in uses if not age for name in use.named}
+    changing = {name for age, use in uses if age < STILL_CHANGING for name in use.changed}
     for age, use in uses:
-        returned = any(last_named[name] < min(age, STILL_NAMED) for name in use.read)
-        if use.read and age < LONGEST_PLAY and (age < fresh or returned):
+        is_needed = not (just_named.isdisjoint(use.read) and changing.isdisjoint(use.listed))
+        if age < LONGEST_PLAY and (is_needed or (use.read and age < fresh)):
             return age
     return -1
 

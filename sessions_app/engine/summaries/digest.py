@@ -1,10 +1,12 @@
 """The saver's summaries. Old output goes; what the model is likely to quote again stays: the exact
-paths and commands, the code that it wrote, and the names that turned up."""
+paths and commands, the code that it wrote, its conclusions, and the names that turned up. Later a
+digest gives way to a brief one, without the code."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse, islice
+from pathlib import PureWindowsPath
 
 from .. import calls
 from ..parts import Part
@@ -19,11 +21,22 @@ IDENTIFIER = re.compile(r"[a-z][A-Z]|[\d_]|\w-\w")
 # Times, dates, counters, UUIDs and long hashes: a list of them tells the model nothing.
 NOISE = re.compile(
     r"^[\d_-]+(?:[TZ][\dZ-]*|[mnu]?s)?$|\d{4}-\d\d-\d\d|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{20}"
+    r"|^u[0-9A-Fa-f]{4}$"
 )
 PATH_LINE = re.compile(r"^(?:[A-Z]:)?[/\\][^\s:]{8,200}\.\w{1,5}$", re.MULTILINE)
-MOST_PATHS = 40
+MOST_PATHS = 200
 PARAGRAPH = re.compile(r"\n\s*\n")
-MOST_NAMES, REMARKS, OUTCOMES = 150, 3, 2
+MOST_NAMES, OUTCOMES = 150, 2
+REMARK_CHARS, BRIEF_REMARKS = 240, 2
+SENTENCE = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？：])|\n+")
+# A sentence that only says what the next call shows, unless it gives a reason.
+ANNOUNCEMENT = re.compile(
+    r"(?:(?:Now|Next|First|Then|Finally|OK|Okay),? )?"
+    r"(?:[Ll]et me|[Ll]et['’]s|I['’](?:ll|m (?:now |also )?\w+ing))\b"
+    r"(?!.*\b(?:because|since|instead|rather)\b)"
+    r"|(?:Perfect|Good|Great|Excellent)[.!]$|(?:現在|现在)?[讓让]我"
+)
+FOLDER_KEYS = ("workdir", "cwd")
 CHUNK_LINES, TELLING_LINE = 8, 20
 GAP = "⋯"
 KEY = (
@@ -71,9 +84,12 @@ class Shown:
     def new_paths(self, text: str) -> list[str]:
         """The files of a short listing. A long one is cheaper to ask for again."""
         listed = PATH_LINE.findall(text)
-        new = [p for p in listed if p not in self.lines] if len(listed) <= MOST_PATHS else []
+        return list(map(redact, self.new_lines(listed if len(listed) <= MOST_PATHS else ())))
+
+    def new_lines(self, lines: Iterable[str]) -> list[str]:
+        new = [line for line in dict.fromkeys(lines) if line not in self.lines]
         self.add("\n".join(new))
-        return list(map(redact, new))
+        return new
 
     def new_names(self, text: str) -> list[str]:
         every = names(redact(plain(text)), but=self.names)
@@ -129,6 +145,7 @@ def _lines(run: Sequence[Round], code: dict[int, list[str]], shown: Shown) -> It
             subject = subjects.setdefault(title or exchange.call.name, Subject())
             subject.outcomes.append(outcome)
             subject.code += code[id(exchange)]
+            subject.paths += shown.new_lines(_folders(exchange.call))
             subject.paths += shown.new_paths(exchange.result.text)
             subject.names += shown.new_names(_all_text(step, exchange))
     if KEY not in shown.lines:
@@ -139,7 +156,45 @@ def _lines(run: Sequence[Round], code: dict[int, list[str]], shown: Shown) -> It
     made = [exchange.call for step in run for exchange in step.exchanges]
     if todos := agenda.open_todos(made):
         yield quotable("\n".join(["Open todos then:", *todos]))
-    yield from (f"Assistant: {gist(step.words, 160)}" for step in run[-REMARKS:] if step.words)
+    yield from _remarks(run)
+
+
+def brief(run: Sequence[Round], shown: Shown) -> str:
+    """For steps of long ago: each file and command once, what failed, changed and was concluded,
+    and the names in the code that was read or written."""
+    exchanges = [exchange for step in run for exchange in filterfalse(_is_agenda, step.exchanges)]
+    last = {quotable(calls.subject(e.call)) or e.call.name: e for e in exchanges}
+    lines = []
+    for title, exchange in last.items():
+        is_new = shown.new_lines(title.split("\n"))
+        if wrong := calls.problem(exchange.call, exchange.result):
+            lines += [title, f"  {gist(wrong, 100)} (#{exchange.item})"]
+        elif is_new:
+            lines.append(title)
+    if changed := [PureWindowsPath(p).name for e in exchanges for p in calls.changed_files(e.call)]:
+        lines.append(f"Changed: {quotable(', '.join(dict.fromkeys(changed)))}")
+    lines += list(_remarks(run))[-BRIEF_REMARKS:]
+    shown.add("\n".join(lines))
+    texts = ["\n".join(text for e in exchanges for _, text in calls.fields(e.call))]
+    texts += [calls.output(e.result) for e in exchanges if calls.source_read(e.call)]
+    if found := [name for text in texts for name in shown.new_names(text)]:
+        lines.append(f"names: {' '.join(found)}")
+    return (
+        "\n".join(lines)
+        or f"Calls to {quotable(', '.join(sorted({e.call.name for e in exchanges})))}."
+    )
+
+
+def _remarks(run: Sequence[Round]) -> Iterator[str]:
+    """What the model found or decided at each step."""
+    for step in run:
+        sentences = filterfalse(ANNOUNCEMENT.match, SENTENCE.split(redact(step.words)))
+        if said := " ".join(sentences).strip():
+            yield f"Assistant: {gist(said, REMARK_CHARS)}"
+
+
+def _folders(call: Part) -> list[str]:
+    return [gist(text, 300) for key, text in calls.fields(call) if key in FOLDER_KEYS]
 
 
 def _is_agenda(exchange: Exchange) -> bool:

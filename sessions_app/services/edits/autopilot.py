@@ -14,6 +14,7 @@ from sessions_app.engine.planners.autopilot import (
     recovery,
     relief,
 )
+from sessions_app.engine.planners.saver import GUARD_KEEPS
 from sessions_app.engine.planners.windowing import MOST_BYTES, MOST_IMAGES
 from sessions_app.models import Edit, Window
 
@@ -44,6 +45,7 @@ def situation(state: State) -> Situation:
         tolerated=state.autopilot.tolerated,
         triaged=state.autopilot.triaged,
         triage_ratio=settings.soft_ratio if settings.triage_enabled else None,
+        dear_from=settings.guard_saves_from_tokens,
         kept_ratio=settings.low_water_ratio if slides else settings.retain_ratio,
         generated=generated and summaries.has_model(state),
         target=settings.target_active_tokens,
@@ -61,15 +63,7 @@ def submissions(state: State, *, overflowed: bool, pause: Pause) -> Iterator[Non
     if state.checks.windows:
         yield from _requested(state, pause)
         state.checks.windows = False
-    saves = state.settings.autopilot == "saver" and not state.session.imported
-    if saves and saver.queue_batch(state, pause):
-        yield
-    state.autopilot.triaged = min(state.autopilot.triaged, state.tokens)
-    if situation(state).wants_triage:
-        state.autopilot.triaged = state.tokens
-        pause(state.view.nodes)
-        if triage.queue_pass(state):
-            yield
+    yield from _thin(state, pause)
     if situation(state).is_full:
         yield from _relieve(state, pause)
     if windowing.is_laden(state.view) and _is_on(state):
@@ -78,6 +72,27 @@ def submissions(state: State, *, overflowed: bool, pause: Pause) -> Iterator[Non
         if windowing.is_laden(state.view) and state.settings.hands_off(state.session.model):
             terms = Terms(state.view.tokens // 6, spared=protection.protected(state.session))
             yield from _make(state, [HandOff(0, terms)], Window.Trigger.LIMIT, pause)
+
+
+def _thin(state: State, pause: Pause) -> Iterator[None]:
+    """Take old output out, short of a handoff."""
+    settings, scratch = state.settings, state.autopilot
+    scratch.triaged = min(scratch.triaged, state.tokens)
+    now = situation(state)
+    if now.mode == "saver" and not state.session.imported:
+        if saver.queue_batch(state, pause, keep=settings.saver_keep_steps):
+            yield
+        return
+    if is_pressed := now.wants_triage:
+        scratch.triaged = state.tokens
+    if settings.stale_output and (is_pressed or now.is_dear):
+        keep = max(GUARD_KEEPS, settings.saver_keep_steps)
+        if saver.queue_batch(state, pause, keep=keep, pressed=is_pressed):
+            yield
+    if is_pressed and situation(state).is_pressed:
+        pause(state.view.nodes)
+        if triage.queue_pass(state):
+            yield
 
 
 def _is_on(state: State) -> bool:

@@ -68,6 +68,7 @@ def _reject(state: State, reason: str) -> None:
 def land(journal: Journal, *, overflowed: bool = False) -> float:
     """Make the view ready for a request. Returns for how many seconds a summary may delay that."""
     state, journal.unplanned = journal.state, journal.state.renders
+    state.is_cold = journal.billing.is_cold(journal.now.timestamp())
     managed = state.settings.enabled or state.session.imported
 
     def pause(nodes: Sequence[Node]) -> None:
