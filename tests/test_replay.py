@@ -15,6 +15,7 @@ from sessions_app.formats.transcripts import stored
 from sessions_app.services import settings
 from tests.dialects import CHAT
 from tests.server import CHECKOUT
+from tests.transcripts import Claude, saved
 
 LINE = "total = subtotal + shipping - discount"
 
@@ -35,7 +36,8 @@ def replay(owner, tmp_path):
         file, settings_file = tmp_path / "session.json", tmp_path / "config.json"
         file.write_bytes(data if isinstance(data, bytes) else json.dumps(data).encode())
         settings_file.write_text(config if isinstance(config, str) else json.dumps(config or {}))
-        return replaying.run(file, autopilot=autopilot, config=settings_file, window=window)
+        replaying.configure(settings_file, window)
+        return replaying.run(file, autopilot=autopilot)
 
     return run
 
@@ -140,3 +142,19 @@ def test_the_command_prints_the_figures_and_leaves_nothing_behind(tmp_path):
 def test_one_request_is_counted_in_the_singular(replay):
     text = replaying.as_text(replay(history(steps=0)), with_view=False)
     assert text.startswith("3 messages, 1 request.")
+
+
+def test_a_replay_has_the_reported_sizes_and_what_was_charged(replay, tmp_path):
+    log = Claude()
+    log.user("Go")
+    for number in range(30):
+        log.call(f"t{number}", prompt=150_000 + 2500 * number)
+        log.result(f"t{number}")
+    found = replay(saved(log), autopilot=None, window=200_000).comparison
+    manual, guard, *_ = found.outcomes
+    assert manual.request_tokens == [150_000 + 2500 * number for number in range(30)]
+    assert (manual.over_window, guard.over_window) == (9, 0)
+    assert manual.usd == pytest.approx(found.unmanaged_usd)
+    (tmp_path / "copy.jsonl").write_bytes(saved(log))
+    *_, total = replaying.run_folder(tmp_path, autopilot="manual", as_json=False)
+    assert total.split()[0] == f"${2 * found.unmanaged_usd:,.2f}"

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema
 
 from sessions_app.services import downloads
-from sessions_app.services.charges.tallies import Total
+from sessions_app.services.charges.tallies import CostTotal
 from sessions_app.services.replay import advice, reviews
 from sessions_app.services.reports import breaks, costs
 
@@ -26,7 +26,7 @@ class Period(Schema):
 
 
 class CostsOut(Listing[costs.CostLine]):
-    total: Total
+    total: CostTotal
     parts: dict[str, float] = Field(description="Where it went, in dollars.")
     unpriced_models: list[str]
 

@@ -8,7 +8,7 @@ from ninja import Field, Query, Router, Schema
 
 from sessions_app.engine.planners.autopilot import Due
 from sessions_app.services import sessions
-from sessions_app.services.charges.tallies import Total
+from sessions_app.services.charges.tallies import CostTotal
 from sessions_app.services.reports import conversation, header, session_list
 from sessions_app.services.reports.filters import KINDS, Filter
 
@@ -58,7 +58,7 @@ class MeterOut(Schema):
     measured: bool
     by_kind: dict[str, int] = Field(description="Estimated.")
     real_by_kind: dict[str, int] = Field(description="They add up to `tokens`.")
-    cost: Total
+    cost: CostTotal
     messages: int
     window_number: int
     queued: int

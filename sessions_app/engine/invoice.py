@@ -59,9 +59,10 @@ class Invoice:
         prompt, cached = self._unseen + sum(weights), float(real.cached)
         if self._last:
             sent, replayed, earlier = self._last
-            intact = self._unseen + sum(weights[: shared_start(sent, view)])
-            # What the real request missed by time or chance, this one misses too.
-            missed = 0 if has_shrunk or was_edited else max(earlier.prompt - real.cached, 0)
+            shared = shared_start(sent, view)
+            intact = prompt if shared == len(sent) else self._unseen + sum(weights[:shared])
+            # What the real request missed or gained by time or chance, this one does too.
+            missed = 0 if has_shrunk or was_edited else earlier.prompt - real.cached
             cached = max(min(cached, self._unseen), min(intact, replayed.prompt - missed))
         self._last = list(view), real.resized(round(prompt), round(cached)), real
         return self._last[1]

@@ -14,7 +14,7 @@ from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import storable
 from sessions_app.engine.tokens import of_text
 from sessions_app.models import Window
-from sessions_app.services.charges.tallies import Total
+from sessions_app.services.charges.tallies import CostTotal
 from sessions_app.services.edits import reasons
 from sessions_app.services.reports.conversation import Row
 from sessions_app.services.reports.header import Header
@@ -107,7 +107,7 @@ def money(amount: float | None, in_tokens: int) -> str:
 
 
 @register.filter
-def cost_of(total: Total) -> str:
+def cost_of(total: CostTotal) -> str:
     """With a plus if some of its requests have no price."""
     return usd(total.usd) + ("+" if total.usd is not None and total.unpriced else "")
 

@@ -105,6 +105,7 @@ def test_a_session_and_its_imported_log_are_one_in_the_list(start, server):
     imported = server.run("import", str(claude.home / ".claude/projects"), "--json").stdout
     assert len(imported.splitlines()) == len(before) == 2
     assert [session["id"] for session in claude.sessions] == before
+    assert server.api("GET", "/costs")["total"]["requests"] == claude.upstream.answered
 
 
 def test_resumed_without_us_it_recovers_from_what_the_provider_refuses(start, upstream):

@@ -30,6 +30,7 @@ def test_untouched_a_request_is_the_agents_own_and_each_message_is_stored_once(a
     assert replies(person.items("/messages")) == replies(person.rows)
     assert (len(person.records), person.rows[-1]["text"]) == (2, "Seen again.")
     assert person("GET", "/meter")["measured"]
+    assert person("GET", "/meter")["cost"]["requests"] == upstream.answered
     assert 150_000 < person("GET", "/meter")["limit"] < 1_000_000
     called = [schema["name"] for schema in person.items("/schemas") if schema["calls"]]
     assert called == [agent.read("").name]
@@ -123,3 +124,12 @@ def test_going_over_to_another_protocol_begins_a_second_session(start, kind, mod
     assert "second-content" not in agent.ask("And on", options=options).text
     assert {line["reason"] for line in person("GET", "/injection")["left_out"]} == {"in_view"}
     assert len(agent.sessions) == 2
+
+
+@pytest.mark.parametrize("kind", [OpenCode, Pi])
+def test_a_folded_session_resumes_without_us(start, kind):
+    agent = start(kind)
+    agent.ask("Look around", agent.file("first"), "Seen.")
+    fold_read(agent.person, "first")
+    agent.ask("Go on")
+    assert "first-content 30 " in agent.ask("Now alone", managed=False).text

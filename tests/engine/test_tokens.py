@@ -64,4 +64,18 @@ def test_the_limit_is_the_lowest_bound(known, limit):
     ],
 )
 def test_each_providers_usage_reads_the_same(reported):
-    assert usage.read(reported) == Usage(prompt=100, cached=70)
+    assert usage.read(reported).sizes == {"prompt": 100, "cached": 70, "output": 0}
+
+
+@pytest.mark.parametrize(
+    "reported",
+    [
+        {"input_tokens": 80, "cache_creation_input_tokens": 20},
+        {"inputTokens": 80, "cacheWriteTokens": 20},
+        {"input_tokens": 100, "input_tokens_details": {"cache_write_tokens": 20}},
+        {"input_tokens": 100, "input_token_details": {"cache_creation": 20}},
+        {"input_tokens": 100, "cache_write_tokens": 20},
+    ],
+)
+def test_so_do_their_cache_writes(reported):
+    assert usage.read(reported) == Usage(prompt=100, written=20)

@@ -38,6 +38,7 @@ def fill(server):
     server.api("PATCH", "/settings", {"max_injected": 4})
     person.write("Never touch the database", pinned=True)
     person.inject("Answer briefly.")
+    agent.ctx.charge({"prompt_tokens": 90, "completion_tokens": 9}, model="gpt-5")
     person("PUT", "/notes/plan.md", {"text": "1. Fix the cart"})
     person.fold(2, 5, "The cart was fixed.")
     agent.ask("Go on")

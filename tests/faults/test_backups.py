@@ -59,8 +59,9 @@ def test_a_backup_of_a_running_server_gives_everything_back(stopped, tmp_path):
     assert str(kept) in restored.stdout
     assert "later" in keys(kept)
     assert file.stat().st_mode == (server.home / "token").stat().st_mode
-    # Tokens are a team's, and teams use PostgreSQL.
-    models = [m for m in apps.get_app_config("sessions_app").get_models() if m.__name__ != "Token"]
+    # Tokens are a team's, and teams use PostgreSQL. Reviews are made again when they are missing.
+    every = apps.get_app_config("sessions_app").get_models()
+    models = [model for model in every if model.__name__ not in ("Token", "Review")]
     assert [m for m in models if not query(file, f"SELECT 1 FROM {m._meta.db_table}")] == []
 
 

@@ -45,7 +45,7 @@ def test_each_limit_is_named_and_holds_under_a_memory_cap(server, limit):
     ]:
         reply = server.request("POST", f"/api/v1/{path}", body, headers)
         assert (reply.status < 500, cause in reply.body.decode()) == (True, True), reply
-    agent = Agent("large")
+    agent = Agent("large", model="gpt-0")
     agent.ask("Read the table")
     agent.work('1,2\\,"3",' * 3_500_000)
     assert Person(server.api, "large")("GET")["tokens"] > 7_000_000

@@ -62,7 +62,7 @@ def test_an_unedited_request_goes_out_byte_for_byte(gateway, upstream):
     assert len(gateway.sessions) == 1
 
 
-def test_a_retry_a_title_and_a_stored_conversation_are_no_steps(gateway, upstream):
+def test_a_retry_a_title_and_a_stored_conversation_are_no_steps(gateway, upstream, server):
     chat = Chat(gateway, upstream)
     chat.history.append({"role": "user", "content": "One"})
     upstream.script += [error("Overloaded", 529), error("Slow down", 429)]
@@ -70,6 +70,8 @@ def test_a_retry_a_title_and_a_stored_conversation_are_no_steps(gateway, upstrea
     Chat(gateway, upstream).say("Generate a short title for this conversation: One")
     Chat(gateway, upstream, "openai-responses", previous_response_id="resp_1").say("Two")
     assert len(gateway.sessions) == len(gateway.person("One").items("/requests")) == 1
+    server.wait_until(lambda: server.api("GET", "/costs")["total"]["requests"] == 2)
+    assert server.api("GET", "/costs")["parts"]["side"] > 0
 
 
 def test_a_request_that_is_too_long_is_shortened_before_the_program_hears_of_it(gateway, upstream):

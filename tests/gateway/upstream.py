@@ -57,7 +57,7 @@ class Upstream(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.is_step, self.script, self.window = is_step, deque(), None
-        self.requests, self.steps, self.refusals = [], [], []
+        self.requests, self.steps, self.refusals, self.answered = [], [], [], 0
         self.numbers, self.hung_up = itertools.count(1), threading.Event()
         self.referees = {
             "messages": referees.Anthropic(),
@@ -98,6 +98,7 @@ class Upstream(ThreadingHTTPServer):
         reply = self.next_reply(request) if self.is_step(request) else "A title"
         if isinstance(reply, Raw):
             return reply
+        self.answered += 1
         apart = tokens([request.body.get(name) for name in ("system", "instructions", "tools")])
         asked = answers.Asked(request.body, messages, referee, next(self.numbers), apart)
         whole, events = getattr(answers, api)(asked, reply)

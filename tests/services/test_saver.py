@@ -1,9 +1,9 @@
 import copy
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
 
-from sessions_app.engine import cost
 from tests.dialects import CHAT
 from tests.harness import OUTPUT, Agent
 
@@ -108,14 +108,61 @@ def test_the_savings_are_those_of_the_requests_that_were_sent(agent, person):
     assert agent.request[-1] == CHAT.user("Second")[0]
 
 
-@pytest.mark.parametrize(
-    ("model", "expected"),
-    [
-        ("deepseek-v4-pro", (0.033, 1)),
-        ("claude-opus-5-5", (0.05, 1.25)),
-        ("gpt-5.2", (0.1, 1)),
-        ("", (0.1, 1.25)),
-    ],
-)
-def test_cache_prices_follow_the_model(model, expected):
-    assert cost.prices_of(model) == expected
+def steps(agent, count, **call):
+    for _ in range(count):
+        agent.work(
+            f"{OUTPUT * 2}{agent.count}", **{"tool": "sh", "command": f"make {agent.count}"} | call
+        )
+
+
+def test_a_digest_keeps_what_the_model_concluded_and_later_drops_the_code(wire, person):
+    agent, code = Agent(settings={"autopilot": "saver"}), "total = sum(line.price for line in cart)"
+    agent.ask("Go")
+    agent.history += CHAT.calls("w", tool="write", path="shop/cart.py", content=f"{code}\npass")
+    agent.history[-1]["content"] = "The tax is added twice. Now let me fix it."
+    agent.history += CHAT.results({"w": OUTPUT})
+    steps(agent, 20)
+    assert code in agent.summaries[0]
+    assert "Assistant: The tax is added twice." in agent.summaries[0]
+    assert "Now let me" not in agent.text
+    steps(agent, 200)
+    assert code not in agent.text
+    for kept in ("shop/cart.py\n", "Changed: cart.py", "The tax is added twice."):
+        assert kept in agent.summaries[0]
+
+
+def test_a_search_stays_while_the_model_changes_the_files_that_it_found(wire):
+    agent, hit = Agent(settings={"autopilot": "saver"}), "shop/cart.py:12: return price * count\n"
+    agent.ask("Go")
+    agent.work(hit * 300, tool="grep", pattern="price")
+    steps(agent, 20, tool="edit", path="shop/cart.py")
+    assert agent.request[3]["content"] == hit * 300
+    steps(agent, 20)
+    assert "return price" not in agent.text
+
+
+def test_a_cold_cache_is_edited_at_once(wire):
+    agent, start = Agent(settings={"autopilot": "saver"}), datetime(2026, 1, 1, tzinfo=UTC)
+    agent.history += CHAT.user("Go")
+    for number in range(7):
+        agent.history += CHAT.calls(f"c{number}", tool="sh") + CHAT.results(
+            {f"c{number}": OUTPUT * 2}
+        )
+        size = 1400 * (number + 1)
+        agent.step(at=start, usage={"prompt_tokens": size, "prompt_cache_hit_tokens": size - 1400})
+    assert not agent.summaries
+    agent.step(at=start + timedelta(minutes=6))
+    assert agent.summaries
+
+
+def test_the_guard_leaves_a_short_session_alone_and_digests_a_dear_one(wire, person):
+    own = {"autopilot": "guard", "guard_saves_from_tokens": 60_000}
+    agent = Agent(window=1_000_000, settings=own)
+    agent.ask("Go")
+    agent.work("The report of a subagent. " * 100, tool="Task")
+    steps(agent, 25)
+    assert agent.request == agent.history
+    steps(agent, 25)
+    assert agent.request[-20:] == agent.history[-20:]
+    assert agent.request[:4] == agent.history[:4]
+    assert {(fold["source"], fold["actor"]) for fold in person.folds} == {("saver", "guard")}

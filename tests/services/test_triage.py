@@ -41,6 +41,7 @@ def test_output_is_stale_after_eight_turns(agent, person, turns, found):
 
 
 def test_one_request_with_300_calls_ages_by_its_steps(agent, person):
+    person.set(autopilot="manual")
     for number in range(300):
         agent.history += CHAT.calls(f"c{number}") + CHAT.results(
             {f"c{number}": f"{OUTPUT}{number}"}
@@ -186,7 +187,7 @@ def test_guard_triages_at_seventy_percent_and_not_again_at_every_step(agent, per
 
 @pytest.mark.parametrize("failed_after", [4, 30], ids=["stale last", "failed last"])
 def test_each_of_guards_passes_takes_all_that_a_full_triage_finds(agent, person, failed_after):
-    person.set(failed_call_turns=failed_after)
+    person.set(failed_call_turns=failed_after, saver_keep_steps=1000)
     agent.ctx.window, passes = 25_000, set()
     for turn in range(45):
         agent.ask(f"Turn {turn}")

@@ -91,7 +91,7 @@ def test_protection_gives_way_last_and_the_audit_says_so(person):
 
 
 def test_a_handoff_goes_around_a_protected_message_when_a_step_jumps(person):
-    agent = Agent(window=16_000)
+    agent = Agent(window=16_000, settings={"triage_enabled": False})
     agent.ask("Read it")
     precious = agent.work("Precious words " * 93)[-1]
     protect(person, 4)

@@ -191,7 +191,7 @@ def test_these_settings_leave_a_full_window_alone(agent, person, settings):
 
 
 def test_the_window_size_may_come_from_a_setting(wire, person):
-    agent = Agent()
+    agent = Agent(model="gpt-0")
     agent.ask("Go")
     assert person("GET", "/meter")["limit"] is None
     person.set(context_window=10_000)

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from sessions_app.engine.cost import dollars
 from tests.dialects import CHAT
 from tests.harness import OUTPUT
 
@@ -54,7 +55,9 @@ def test_the_savings_follow_each_step(dashboard, agent, person):
     person("POST", "/triage", {"dry_run": False})
     for _ in range(2):
         agent.work()
-        assert f">{person('GET', '/savings')['saved']:,}<" in dashboard.text("autopilot/")
+        assert f">{dollars(person('GET', '/savings')['saved_usd'])}<" in dashboard.text(
+            "autopilot/"
+        )
 
 
 def test_a_digest_names_the_saver_once(dashboard, agent, person):

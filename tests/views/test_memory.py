@@ -143,6 +143,8 @@ def test_a_faulty_regex_is_explained(worked, dashboard):
 
 
 def test_the_meter_asks_for_an_unknown_window_and_shows_an_excess(worked, dashboard, person):
+    worked.ctx.model = "unheard-of"
+    worked.step()
     assert "Window size unknown" in dashboard.text("memory/")
     assert "whole number from 1,000" in dashboard.post("settings/window/", size="big").text
     dashboard.change("settings/window/", size="1,000")

@@ -93,7 +93,7 @@ def test_deleting_a_session_asks_first_and_then_erases_its_messages(dashboard, w
 def test_sessions_are_filtered_and_sorted(dashboard, wire, params, keys):
     Agent("a", project="shop", window=90_000).ask("Mend")
     Agent("b", project="Blog", model="small").ask("Write")
-    Agent("c", project="zoo").ask("add")
+    Agent("c", project="zoo", model="").ask("add")
     wire.api("PATCH", "/sessions/b/settings", {"context_window": 2000})
     assert "".join(s.key for s in dashboard.get("/", **params).context["page"]) == keys
 

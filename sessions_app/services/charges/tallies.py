@@ -51,7 +51,7 @@ class Tally(NamedTuple):
 
 
 @dataclass
-class Total:
+class CostTotal:
     requests: int = 0
     input: int = 0  # neither read from the cache nor written to it
     cache_read: int = 0
@@ -94,8 +94,8 @@ def break_price(tariff: Tariff | None, usage: Usage, missed: int) -> float | Non
     return (tariff.fresh_token(usage) - tariff.read) * missed if tariff else None
 
 
-def total_of(tallies: Iterable[Tally]) -> Total:
-    total = Total()
+def total_of(tallies: Iterable[Tally]) -> CostTotal:
+    total = CostTotal()
     for tally in tallies:
         total.add(tally)
     return total

@@ -17,7 +17,7 @@ from sessions_app.models import Charge, Session
 
 from .. import price_list, sessions, settings
 from ..charges import tallies
-from ..charges.tallies import Breaks, Tally, Total
+from ..charges.tallies import Breaks, CostTotal, Tally
 from ..downloads import File
 from ..errors import InvalidFieldsError
 
@@ -27,7 +27,7 @@ FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass
-class CostLine(Total):
+class CostLine(CostTotal):
     name: str = ""  # the day, project or model, or the session's id
     title: str = ""
 
@@ -44,7 +44,7 @@ class Spending:
 
     tallies: list[Tally]
     sessions: dict[int, _Named]
-    total: Total = field(init=False)
+    total: CostTotal = field(init=False)
 
     def __post_init__(self) -> None:
         self.total = tallies.total_of(self.tallies)
@@ -87,7 +87,7 @@ class Spending:
         return sorted({tally.model for tally in self.tallies if not tally.tariff})
 
     def as_csv(self, kind: By) -> File:
-        text, columns = io.StringIO(), [each.name for each in fields(Total)]
+        text, columns = io.StringIO(), [each.name for each in fields(CostTotal)]
         writer = csv.writer(text)
         writer.writerow([kind, *["title"] * (kind == "session"), *columns])
         for line in self.by(kind):
@@ -149,12 +149,12 @@ def _named(owner_id: int) -> dict[int, _Named]:
     }
 
 
-def of_sessions(owner: User, listed: Iterable[Session]) -> dict[str, Total]:
+def of_sessions(owner: User, listed: Iterable[Session]) -> dict[str, CostTotal]:
     """By key, for those that have a charge."""
     keys = [session.key for session in listed]
     owned = Session.objects.filter(owner=owner, key__in=[*keys, *(k + sessions.LOG for k in keys)])
     named = dict(owned.values_list("pk", "key"))
-    totals = defaultdict[str, Total](Total)
+    totals = defaultdict[str, CostTotal](CostTotal)
     charges = Charge.objects.filter(session__in=list(named), counted=True)
     for tally in tallies.of(charges, settings.of_owner(owner)):
         key = named[tally.session]

@@ -13,7 +13,7 @@ from sessions_app.engine.weights import count, in_real_tokens
 from sessions_app.models import Session
 
 from .. import states
-from ..charges.tallies import Total
+from ..charges.tallies import CostTotal
 from ..edits import autopilot
 from ..state import State
 from . import costs
@@ -30,7 +30,7 @@ class Header:
     measured: bool  # corrected by the provider's usage, and not only estimated
     by_kind: dict[str, int]  # estimates
     real_by_kind: dict[str, int]  # they add up to `tokens`
-    cost: Total
+    cost: CostTotal
     messages: int
     queued: int  # edits that wait for the next step
     window_number: int
@@ -78,9 +78,9 @@ def _by_kind(state: State) -> dict[str, int]:
     return {kind: size for kind, size in tokens.items() if size}
 
 
-def _cost(state: State) -> Total:
+def _cost(state: State) -> CostTotal:
     session = state.session
-    return costs.of_sessions(session.owner, [session]).get(session.key, Total())
+    return costs.of_sessions(session.owner, [session]).get(session.key, CostTotal())
 
 
 def _cache_hit_rate(state: State) -> float | None:
