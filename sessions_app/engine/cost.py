@@ -75,7 +75,7 @@ class Bill:
 def dollars(usd: float) -> str:
     """Less than a cent keeps its digits, so that nothing looks free."""
     sign, size = "−" if usd < 0 else "", abs(usd)
-    return f"{sign}${size:.4f}" if 0 < size < 0.01 else f"{sign}${size:,.2f}"
+    return f"{sign}${max(size, 0.0001):.4f}" if 0 < size < 0.01 else f"{sign}${size:,.2f}"
 
 
 def still_cached(nodes: Sequence[Node], intact: int) -> int:

@@ -17,7 +17,7 @@ class Charge(models.Model):
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False
     )
-    session = models.ForeignKey(Session, models.CASCADE, related_name="charges")
+    session = models.ForeignKey(Session, models.CASCADE, related_name="charges", db_index=False)
     reply = models.PositiveIntegerField(default=0, help_text="Its last item.")
     ref = models.BigIntegerField(default=0, help_text="From a log: a hash of the reply's own id.")
     counted = models.BooleanField(default=True, help_text="No other session has counted it.")
@@ -37,7 +37,10 @@ class Charge(models.Model):
     idle = models.BigIntegerField(default=0)
 
     class Meta:
-        indexes = (models.Index(fields=("owner", "prompt"), name="charges_by_size"),)
+        indexes = (
+            models.Index(fields=("owner", "prompt"), name="charges_by_size"),
+            models.Index(fields=("session", "counted"), name="charges_by_session"),
+        )
 
     def __str__(self) -> str:
         return f"Charge {self.pk}"

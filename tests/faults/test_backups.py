@@ -72,6 +72,8 @@ def test_the_database_of_every_release_opens_and_its_agent_goes_on(stopped, rele
     home.database_file().write_bytes(unpacked(f"{release}.sqlite3"))
     with stopped as server:
         assert unranked(stored.contents(server)) == unranked(expected["contents"])
+        charged = server.api("GET", "/costs?session=x1")["total"]
+        assert (charged["requests"], charged["cache_read"], charged["output"]) == (2, 200, 40)
         goes_on(server, "s", expected)
         if "long" in expected:
             assert stored.choices(server) == expected["choices"]

@@ -25,14 +25,14 @@ class Billed(Agent):
     def step(self):
         return super().step(at=self.now, usage=self.usage, **self.apart)
 
-    def request_of(self, *, read=0, written=0, hour=0, after=5):
+    def request_of(self, *, read=0, written=0, hour=0, after=5, tool="read"):
         self.now += timedelta(seconds=after)
         self.step()
         self.usage = {"input_tokens": 10, "cache_read_input_tokens": read, "output_tokens": 100}
         self.usage["cache_creation_input_tokens"] = written + hour
         self.usage["cache_creation"] = {"ephemeral_1h_input_tokens": hour}
         call = f"c{len(self.history)}"
-        self.history += ANTHROPIC.calls(call) + ANTHROPIC.results({call: OUTPUT})
+        self.history += ANTHROPIC.calls(call, tool=tool) + ANTHROPIC.results({call: OUTPUT})
         return self
 
 

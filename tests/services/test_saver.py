@@ -125,7 +125,9 @@ def test_a_digest_keeps_what_the_model_concluded_and_later_drops_the_code(wire, 
     assert code in agent.summaries[0]
     assert "Assistant: The tax is added twice." in agent.summaries[0]
     assert "Now let me" not in agent.text
-    steps(agent, 200)
+    for number in range(80):
+        lines = "".join(f"print('line {at} of file {number} as written')\n" for at in range(20))
+        agent.work(OUTPUT * 2, tool="write", path=f"shop/{number}.py", content=lines)
     assert code not in agent.text
     for kept in ("shop/cart.py\n", "Changed: cart.py", "The tax is added twice."):
         assert kept in agent.summaries[0]

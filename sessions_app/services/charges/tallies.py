@@ -5,20 +5,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from django.core.cache import cache
 from django.db.models import Case, Count, Max, QuerySet, Sum, When
 from django.db.models.functions import Least
 
 from sessions_app.engine.cost import Tariff
 from sessions_app.engine.tokens import Usage
-from sessions_app.models import Charge
+from sessions_app.models import Charge, Session
 
 from .. import price_list
 from ..setting_fields import Settings
+from .books import BATCH
 
 # Where the money goes.
 PARTS = ("output", "prefix", "history", "input", "misses", "summaries", "side")
 APART = {Charge.Purpose.SUMMARY.value: "summaries", Charge.Purpose.SIDE.value: "side"}
 KEYS = ("session_id", "slot", "model", "purpose", "cause")
+KEPT_SECONDS = 7 * 24 * 3600
 
 
 class Tally(NamedTuple):
@@ -102,26 +105,37 @@ def total_of(tallies: Iterable[Tally]) -> CostTotal:
 
 
 def of(charges: QuerySet[Charge], settings: Settings) -> Iterator[Tally]:
+    return (_priced(row, settings) for row in _sums(charges))
+
+
+def counted(sessions: QuerySet[Session], settings: Settings) -> Iterator[Tally]:
+    """A session's sums are kept until its charges change."""
+    charges = Charge.objects.filter(counted=True)
+    groups = charges.filter(session__in=sessions).values_list("session")
+    stamps = {pk: stamp for pk, *stamp in groups.annotate(Count("pk"), Sum("pk")).order_by()}
+    kept = {pk: cache.get(f"tallies:{pk}", (None, [])) for pk in stamps}
+    stale = [pk for pk, stamp in stamps.items() if kept[pk][0] != stamp]
+    kept |= {pk: (stamps[pk], []) for pk in stale}
+    for start in range(0, len(stale), BATCH):
+        for row in _sums(charges.filter(session__in=stale[start : start + BATCH])):
+            kept[row[0]][1].append(row)
+    cache.set_many({f"tallies:{pk}": kept[pk] for pk in stale}, KEPT_SECONDS)
+    return (_priced(row, settings) for _stamp, rows in kept.values() for row in rows)
+
+
+def _sums(charges: QuerySet[Charge]) -> Iterable[tuple[Any, ...]]:
     starts = list(enumerate(price_list.tier_starts()))
     tier = Case(*(When(prompt__lte=start, then=at) for at, start in starts), default=len(starts))
     sums = [Sum(name) for name in (*Usage.__match_args__, "fixed")]
     figures: Any = (Count("pk"), Max("prompt"), *sums, Sum(Least("fixed", "cached")), Sum("missed"))
     named = {f"figure{at}": figure for at, figure in enumerate(figures)}
     groups = charges.annotate(tier=tier).values(*KEYS, "tier").annotate(**named).order_by()
-    for row in groups.values_list(*KEYS, *named, "tier"):
-        session, slot, model, purpose, cause, requests, largest, *summed = row
-        *usage, fixed, fixed_cached, missed, _tier = summed
-        tariff = settings.tariff(model, slot=slot, prompt=largest)
-        yield Tally(
-            session,
-            slot,
-            model,
-            purpose,
-            cause,
-            requests,
-            Usage(*usage),
-            fixed,
-            fixed_cached,
-            missed,
-            tariff,
-        )
+    return groups.values_list(*KEYS, *named, "tier")
+
+
+def _priced(row: tuple[Any, ...], settings: Settings) -> Tally:
+    session, slot, model, purpose, cause, requests, largest, *summed = row
+    *usage, fixed, fixed_cached, missed, _tier = summed
+    tariff = settings.tariff(model, slot=slot, prompt=largest)
+    figures = requests, Usage(*usage), fixed, fixed_cached, missed
+    return Tally(session, slot, model, purpose, cause, *figures, tariff)

@@ -142,7 +142,7 @@ def _report(state: State, planned: Sequence[tuple[Finding, Draft]], queued: int 
             reason=finding.screener,
             action=Edit.Action.TRIM if draft.message else Edit.Action.FOLD,
             tool=finding.tool,
-            saves=draft.weight - draft.size,
+            saves=round((draft.weight - draft.size) * state.meter.scale),
         )
         for finding, draft in planned
     ]

@@ -28,7 +28,9 @@ def of(owner: User, spending: Spending) -> list[Advice]:
         Advice("breaks", usd, [cause], breaks.counts[cause]) for cause, usd in breaks.usd.items()
     ]
     found += _reviewed(owner, spending)
-    return sorted((each for each in found if each.usd >= LEAST_USD), key=lambda each: -each.usd)
+    # The person asked for the saver's figure, so it is given even if it is nothing.
+    worthy = (a for a in found if a.usd >= LEAST_USD or (a.kind == "saver" and a.count))
+    return sorted(worthy, key=lambda each: -each.usd)
 
 
 def _reviewed(owner: User, spending: Spending) -> list[Advice]:

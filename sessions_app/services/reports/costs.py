@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, fields
@@ -13,7 +14,7 @@ from django.conf import settings as deployment
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
-from sessions_app.models import Charge, Session
+from sessions_app.models import Session
 
 from .. import price_list, sessions, settings
 from ..charges import tallies
@@ -126,16 +127,14 @@ def spending(
     """Both days are included. A session has the charges of its imported log too."""
     if since and until and since > until:
         raise InvalidFieldsError({"since": _("The first day comes after the last.")})
-    named, charges = _named(owner.pk), Charge.objects.filter(owner=owner, counted=True)
+    named, owned = _named(owner.pk), Session.objects.filter(owner=owner)
     if session:
         key = named[session.pk].key
-        charges = charges.filter(session__in=[pk for pk, each in named.items() if each.key == key])
-    if since:
-        charges = charges.filter(slot__gte=_first_slot(since))
-    if until and until < date.max:
-        charges = charges.filter(slot__lt=_first_slot(until + timedelta(days=1)))
-    found = tallies.of(charges, settings.of_owner(owner))
-    return Spending([tally for tally in found if tally.session in named], named)
+        owned = owned.filter(pk__in=[pk for pk, each in named.items() if each.key == key])
+    start = _first_slot(since) if since else -math.inf
+    stop = _first_slot(until + timedelta(days=1)) if until and until < date.max else math.inf
+    found = tallies.counted(owned, settings.of_owner(owner))
+    return Spending([t for t in found if start <= t.slot < stop and t.session in named], named)
 
 
 def _named(owner_id: int) -> dict[int, _Named]:
@@ -155,8 +154,7 @@ def of_sessions(owner: User, listed: Iterable[Session]) -> dict[str, CostTotal]:
     owned = Session.objects.filter(owner=owner, key__in=[*keys, *(k + sessions.LOG for k in keys)])
     named = dict(owned.values_list("pk", "key"))
     totals = defaultdict[str, CostTotal](CostTotal)
-    charges = Charge.objects.filter(session__in=list(named), counted=True)
-    for tally in tallies.of(charges, settings.of_owner(owner)):
+    for tally in tallies.counted(owned.filter(pk__in=named), settings.of_owner(owner)):
         key = named[tally.session]
         totals[key if key in keys else key.removesuffix(sessions.LOG)].add(tally)
     return dict(totals)

@@ -49,16 +49,17 @@ def heaviest(session: Session) -> Heaviest:
     with states.opened(session) as state:
         outline = state.outline
         nodes = heapq.nlargest(HEAVIEST, outline.nodes, key=attrgetter("tokens"))
-        weighed = outline.tool_tokens.most_common(HEAVIEST)
+        weighed, scale = outline.tool_tokens.most_common(HEAVIEST), state.meter.scale
     # The view may have dropped a reply's reasoning, so its size is the node's.
     rows = [replace(conversation.message(session, n.item), tokens=n.tokens) for n in nodes]
-    return Heaviest(rows, [HeavyTool(t, outline.tool_calls[t], size) for t, size in weighed])
+    tools = [HeavyTool(t, outline.tool_calls[t], round(size * scale)) for t, size in weighed]
+    return Heaviest(rows, tools)
 
 
 def suggestions(session: Session) -> list[Suggestion]:
     busy = protection.spared(session).union(lifecycle.queued_items(session))
     with states.opened(session) as state:
-        outline, rules = state.outline, state.settings.triage_rules
+        outline, rules, scale = state.outline, state.settings.triage_rules, state.meter.scale
         by_tool = {tool: indexes.copy() for tool, indexes in outline.tools.items()}
     is_exempt = triage.exemption(tools=rules.exempt_tools, paths=())
     # A trim keeps both ends, so it is worth the cache only on something twice their size.
@@ -70,5 +71,5 @@ def suggestions(session: Session) -> list[Suggestion]:
         free = [node for node in large if node.id not in busy]
         chosen = heapq.nlargest(MOST_RESULTS, free, key=attrgetter("tokens"))
         if chosen and not is_exempt(Part("call", name=tool)):
-            found.append(Suggestion(tool, sorted(ids(chosen)), total_tokens(chosen)))
+            found.append(Suggestion(tool, sorted(ids(chosen)), round(total_tokens(chosen) * scale)))
     return heapq.nlargest(MOST_SUGGESTIONS, found, key=attrgetter("tokens"))
