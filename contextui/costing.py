@@ -42,12 +42,18 @@ def _table(found: dict[str, Any], by: str) -> Iterator[str]:
             [
                 name,
                 *(f"{line[column]:,}" for column in COLUMNS),
-                UNPRICED if line["usd"] is None else dollars(line["usd"]),
+                _cost(line),
             ]
         )
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for name, *figures in rows:
         yield "  ".join([set_cell_size(name, widths[0]), *map(str.rjust, figures, widths[1:])])
+
+
+def _cost(line: dict[str, Any]) -> str:
+    if line["usd"] is None:
+        return UNPRICED
+    return dollars(line["usd"]) + ("+" if line["unpriced"] else "")
 
 
 def _remarks(found: dict[str, Any]) -> Iterator[str]:

@@ -140,6 +140,8 @@ def _table(found: "Comparison") -> Iterator[str]:
     yield f"Window: {found.window:,} tokens{assumed}."
     if not found.measured:
         yield "The file has no usage, so sizes are estimates and the cache never lapses."
+    if any(one.tokens > found.unmanaged_tokens * 1.01 for one in found.outcomes):
+        yield "The real requests shrank at times, as by a compaction. Replayed ones do not."
     is_priced = found.unmanaged_usd is not None
     yield "Costs are at list prices.\n" if is_priced else f"{UNPRICED}\n"
     yield ROW.format(

@@ -68,6 +68,11 @@ class Billing:
                 self.least = 0
         self.at, self.model, self.system, self.tools = at, model, system, tools
 
+    @property
+    def has_no_cache(self) -> bool:
+        """Enough has been sent twice for a cache to show, and none has."""
+        return not self.lifetime and self.repeated >= LEAST_BREAK
+
     def is_cold(self, now: float) -> bool:
         return bool(self.lifetime and self.at) and now - self.at > self.lifetime
 

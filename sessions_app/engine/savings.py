@@ -24,12 +24,14 @@ class Without:
     _shed: int = 0
     _last: int = 0
     _extra: int = 0
+    _has_cache: bool = False
 
     def usage(self, request: Request, sent: Usage, *, cause: str) -> Usage:
         """`cause` is that of the break which the request really had, if any."""
         extra, was = round((request.unmanaged - request.tokens) * self.scale), self._extra
         prompt, cached = sent.prompt + extra - self._shed, sent.cached + was - self._shed
-        if request.broken_by in OURS and cause in ("", Cause.EDIT):
+        self._has_cache |= bool(sent.cached or sent.written)
+        if self._has_cache and request.broken_by in OURS and cause in ("", Cause.EDIT):
             cached = self._last
         elif cause or not sent.cached:
             cached = sent.cached

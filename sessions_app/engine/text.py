@@ -1,5 +1,6 @@
 """Making text short, safe to quote, or safe to store."""
 
+import json
 import re
 
 from .marks import defuse
@@ -7,6 +8,11 @@ from .secrets import redact
 
 TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\(B)")
 FILE_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(/[^()\s]{1,400}\)")
+GAP = re.compile(
+    r"\n\[… (\d[\d,]{0,14}) characters left out; the whole \w+ is message #(\d+) …\]\n"
+)
+JSON_START = re.compile(r'(?:\S+ )?(?:\[ ?)*[\[{] ?"')  # a call has its tool's name first
+JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
 LEAST_LEFT_OUT = 200
 
 
@@ -41,7 +47,10 @@ def clip_middle(text: str, *, head: int, tail: int, item: int, what: str = "outp
     if len(text) - head - tail < LEAST_LEFT_OUT:
         return text
     start, end = start_of(text, head), end_of(text, tail)
-    omitted = len(text) - len(start) - len(end)
+    middle = text[len(start) : len(text) - len(end)]
+    # An earlier gap stands for more than its own length.
+    earlier = (gap for gap in GAP.finditer(middle) if gap[2] == str(item))
+    omitted = len(middle) + sum(int(g[1].replace(",", "")) - len(g[0]) for g in earlier)
     gap = f"[… {omitted:,} characters left out; the whole {what} is message #{item} …]"
     return f"{start}\n{gap}\n{end}"
 
@@ -67,3 +76,23 @@ def storable(text: str) -> str:
     if not text.isascii():
         text = text.encode("utf-8", "replace").decode()
     return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+def unescaped(text: str) -> str:
+    """As a person would search for it: without the escapes of the JSON in it."""
+    return "\n".join(map(_unescaped, text.split("\n"))) if "\\" in text else text
+
+
+def _unescaped(line: str) -> str:
+    if "\\" not in line:
+        return line
+    if JSON_START.match(line) and line.rstrip().endswith(("}", "]")):
+        return JSON_ESCAPES.sub(_decoded, line)
+    # One line of indented JSON looks like code, whose own escapes are what a person looks for.
+    if line.lstrip().startswith('"'):
+        return JSON_ESCAPES.sub(lambda run: _decoded(run) if "u" in run[0] else run[0], line)
+    return line
+
+
+def _decoded(escapes: re.Match[str]) -> str:
+    return storable(json.loads(f'"{escapes[0]}"'))

@@ -1,11 +1,12 @@
 """Transactions, and what follows from them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from django.db import connection, transaction
-from django.db.models import F, Model, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 
 from sessions_app.models import Injection, Session, sql
 
@@ -19,6 +20,15 @@ def writing() -> Iterator[None]:
     """A transaction that holds the write lock. Every agent waits for it, so keep it short."""
     with locks.before_transaction(), transaction.atomic(), locks.within_transaction():
         yield
+
+
+def holding(text: str, *fields: str) -> Q:
+    """One of these fields has this text, in any case. The databases fold only ASCII themselves."""
+    if all(each.isascii() or each.lower() == each.upper() for each in text):
+        return Q(*((f"{field}__icontains", text) for field in fields), _connector=Q.OR)
+    cases = ({each, each.lower(), each.upper()} for each in text)
+    pattern = "".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in cases)
+    return Q(*((f"{field}__regex", pattern) for field in fields), _connector=Q.OR)
 
 
 def insert_ahead(model: type[Model], rows: Iterable[sql.Row]) -> list[sql.Row]:

@@ -14,10 +14,12 @@ from sessions_app.engine import tokens
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Entry, Node, ids, unpack
 from sessions_app.engine.parts import Content, Kind, Part
+from sessions_app.engine.text import unescaped
 from sessions_app.formats import FORMATS, Json, UnreadableError, voices
 from sessions_app.formats.base import as_text, opaque
 from sessions_app.models import Edit, Message, Session, sql
 
+from . import db
 from .errors import NotFoundError
 
 BATCH = 900
@@ -124,7 +126,7 @@ def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
             "digest": node.fingerprint,
             "tokens": node.tokens,
             "shape": _shape(node),
-            "text": "" if written else content.transcript,
+            "text": "" if written else unescaped(content.transcript),
             "body": dump(message),
         }
         for node, message, content, written in new
@@ -197,7 +199,8 @@ def entries(session: Session, nodes: Sequence[Node]) -> list[Entry]:
 def containing(session: Session, text: str) -> QuerySet[Message]:
     """Every message that the session ever had with this text in it, oldest first."""
     messages = session.messages.exclude(kind=BUNDLE).order_by("item")
-    return messages.filter(text__icontains=as_text(text)) if text else messages
+    wanted = as_text(text).strip()
+    return messages.filter(db.holding(wanted, "text")) if wanted else messages
 
 
 def written_elsewhere(session: Session, fingerprints: Sequence[int]) -> dict[int, Message]:

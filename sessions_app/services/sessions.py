@@ -26,8 +26,7 @@ DEMO_KEY, DEMO_HARNESS = "contextui-demo", "demo script"
 def of_owner(owner: User, *, search: str = "") -> QuerySet[Session]:
     found = Session.objects.filter(owner=owner).order_by("-last_seen")
     for word in storable(search).split():
-        named = Q(title__icontains=word) | Q(key__icontains=word)
-        found = found.filter(named | Q(project__icontains=word))
+        found = found.filter(db.holding(word, "title", "key", "project"))
     return found
 
 

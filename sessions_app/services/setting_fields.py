@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils.translation import gettext_noop as _
@@ -22,15 +23,16 @@ GLOBAL_ONLY = frozenset({"chat_origins", "model_prices", "retention_days"})
 Strategy = Literal["window", "native"]
 
 
-def _not_a_switch(value: Any) -> Any:
+def _as_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("not a number")
-    return value
+    is_grouped = isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", value.strip())
+    return value.replace(",", "") if is_grouped else value
 
 
 def _number(default: float | None, least: float, most: float, title: str, description: str) -> Any:
     field: Any = Field(default, ge=least, le=most, title=title, description=description)
-    field.metadata.append(BeforeValidator(_not_a_switch))
+    field.metadata.append(BeforeValidator(_as_number))
     return field
 
 
@@ -68,7 +70,7 @@ Dollars = Annotated[float, Field(ge=0, le=100_000)]
 
 
 class Price(BaseModel):
-    """Dollars for a million tokens. Where the cache has no price, it costs what input does."""
+    """Dollars for a million tokens. An omitted cache price keeps its listed ratio to input."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -80,17 +82,20 @@ class Price(BaseModel):
     cache_write_hour: Dollars | None = None
 
     def __str__(self) -> str:
-        return f"{self.model} = {'/'.join(f'{price:.10g}' for price in self._in_full)}"
+        given = takewhile(lambda price: price is not None, list(dict(self).values())[1:])
+        return f"{self.model} = {'/'.join(f'{price:.10g}' for price in given)}"
 
-    @property
-    def _in_full(self) -> tuple[float, ...]:
-        read, write = (self.input if p is None else p for p in (self.cache_read, self.cache_write))
-        hour = write if self.cache_write_hour is None else self.cache_write_hour
-        return self.input, self.output, read, write, hour
+    def tariff(self, listed: Tariff | None) -> Tariff:
+        def price(given: float | None, like: str, otherwise: float) -> float:
+            if given is None and listed and listed.input:
+                return self.input * float(getattr(listed, like)) / listed.input
+            return otherwise if given is None else given
 
-    @property
-    def tariff(self) -> Tariff:
-        return Tariff(*(price / price_list.MILLION for price in self._in_full))
+        read = price(self.cache_read, "read", self.input)
+        write = price(self.cache_write, "write", self.input)
+        hour = price(self.cache_write_hour, "hour", write)
+        prices = self.input, self.output, read, write, hour
+        return Tariff(*(each / price_list.MILLION for each in prices))
 
 
 def _prices(value: Any) -> Any:
@@ -525,10 +530,11 @@ class Pricing(Topic):
     )
 
     def tariff(self, model: str, *, slot: int, prompt: int) -> Tariff | None:
+        listed = price_list.tariff(model, slot=slot, prompt=prompt)
         for own in self.model_prices:
             if own.model == model or fnmatchcase(model.lower(), own.model.lower()):
-                return own.tariff
-        return price_list.tariff(model, slot=slot, prompt=prompt)
+                return own.tariff(listed)
+        return listed
 
 
 class Keeping(Topic):

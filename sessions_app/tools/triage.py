@@ -15,7 +15,7 @@ class TriageHistory(Tool):
     dry_run: bool = Field(default=True, validation_alias=AliasChoices("dry_run", "dryRun"))
 
     def run(self, session: Session) -> str:
-        report = triage.dry_run(session) if self.dry_run else triage.apply(session, actor="model")
+        report = (triage.dry_run if self.dry_run else triage.apply)(session, actor="model")
         return report.as_text()
 
 

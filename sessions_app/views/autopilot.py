@@ -1,5 +1,6 @@
 """The Autopilot tab: the mode, what it has saved, and how the other modes would have done."""
 
+import shlex
 from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -7,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from sessions_app.models import Session
-from sessions_app.services import settings
+from sessions_app.services import sessions, settings
 from sessions_app.services.edits import audit
 from sessions_app.services.errors import NotFoundError
 from sessions_app.services.replay import background
@@ -21,6 +22,7 @@ from .settings import SettingsForm
 RECENT_GROUPS = 3
 # On a longer session, the dry run and the comparison wait to be asked for.
 LONGEST_UNASKED = 2000
+RESUMING = {"Claude Code": "contextui run claude --resume", "Codex": "contextui run codex resume"}
 
 
 MODES = {
@@ -43,6 +45,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
     outcomes = run.result.outcomes if run.result else []
     context = {
         "modes": MODES,
+        "resume": _resume_command(session),
         "mode": settings.of_session(session).autopilot,
         "savings": breaks.saved_by_us(session),
         "run": run,
@@ -54,6 +57,12 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
         "form": SettingsForm(owner(request), session, "autopilot"),
     }
     return render_tab(request, session, "autopilot", context)
+
+
+def _resume_command(session: Session) -> str:
+    if session.parent or session.harness not in RESUMING:
+        return ""
+    return f"{RESUMING[session.harness]} {shlex.quote(session.key.removesuffix(sessions.LOG))}"
 
 
 @view("POST")

@@ -15,6 +15,7 @@ from sessions_app.services.errors import NotFoundError
 
 from .frame import render_page
 from .http import owner, view
+from .language import CHOSEN
 
 
 @view("GET")
@@ -41,9 +42,11 @@ def status(request: HttpRequest) -> HttpResponse:
 
 @view("GET")
 def enter(request: HttpRequest) -> HttpResponse:
-    """Take on the chat's language, and go to its session."""
+    """Take on the chat's language unless the person has chosen one, and go to its session."""
     query = urlencode({name: request.GET.get(name, "") for name in ("session", "theme")})
     response = HttpResponseRedirect(f"{reverse('await-session')}?{query}")
+    if CHOSEN in request.COOKIES:
+        return response
     try:
         language = get_supported_language_variant(request.GET.get("lang", "").lower())
     except LookupError:

@@ -41,9 +41,10 @@ def _day(request: HttpRequest, name: str) -> date | None:
 
 def _asked(request: HttpRequest) -> tuple[Spending, By]:
     by = request.GET.get("by", "")
-    found = costs.spending(
-        owner(request), since=_day(request, "since"), until=_day(request, "until")
-    )
+    since, until = _day(request, "since"), _day(request, "until")
+    if since and until and since > until:  # as it is while a person types the other
+        since, until = until, since
+    found = costs.spending(owner(request), since=since, until=until)
     return found, cast(By, by if by in get_args(By) else "day")
 
 
@@ -61,6 +62,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "is_reviewing": reviews.is_running(user, saver=False),
         "is_replaying": reviews.is_running(user, saver=True),
         "unreplayed": len(reviews.due(user, saver=True)),
+        "without_usage": costs.without_usage(user),
         "by": by,
         "groupings": GROUPINGS,
         "page": Paginator(lines, PER_PAGE).get_page(request.GET.get("page")),

@@ -12,7 +12,7 @@ from sessions_app.services.errors import OverflowWarningError, RefusedError
 from sessions_app.services.reports import conversation
 
 from . import lines
-from .http import ACTOR, Context, changed, flag, number, rejected, view
+from .http import ACTOR, Context, changed, flag, number, queued, rejected, view
 
 ORIGINALS_AT_ONCE = MEMBERS_AT_ONCE = 100
 # A longer preview takes too long to work out again at every step.
@@ -66,9 +66,8 @@ def queue(request: HttpRequest, session: Session) -> HttpResponse:
         folds.queue(session, **_asked(request), actor=ACTOR)
     except RefusedError as error:
         return rejected(request, "folds/_figures.html", {"session": session}, error)
-    return changed(
-        _("Folded.") if session.imported else _("Fold queued. It applies at the next step.")
-    )
+    later = _("Fold queued. It applies at the next step.")
+    return queued(session, at_once=_("Folded."), later=later)
 
 
 @view("GET")
@@ -126,6 +125,5 @@ def undo_fold(request: HttpRequest, session: Session, edit_id: int) -> HttpRespo
         undo.request(audit.get(session, edit_id), force=flag(request.POST, "force"))
     except OverflowWarningError as warning:
         return render(request, "folds/_overflow.html", {"warning": str(warning)})
-    return changed(
-        _("Undone.") if session.imported else _("Undone. The messages return at the next step.")
-    )
+    later = _("Undone. The messages return at the next step.")
+    return queued(session, at_once=_("Undone."), later=later)

@@ -19,7 +19,7 @@ from django_htmx.http import trigger_client_event
 
 from sessions_app.access import refusals
 from sessions_app.models import Session
-from sessions_app.services import sessions
+from sessions_app.services import sessions, settings
 from sessions_app.services.errors import NotFoundError, RefusedError
 from sessions_app.services.step import steps
 
@@ -90,9 +90,22 @@ def changed(message: str = "", *, undo: str = "") -> HttpResponse:
     return response
 
 
-def saved(session: Session | None) -> HttpResponse:
-    at_once = session and session.imported
-    return changed(_("Saved.") if at_once else _("Saved. It applies at the next step."))
+def queued(session: Session, *, at_once: str, later: str, undo: str = "") -> HttpResponse:
+    """Say when an edit lands: an imported session has no step to wait for."""
+    if session.imported:
+        return changed(at_once, undo=undo)
+    waits = _("Queued. It waits until you switch Manage context on.")
+    return changed(later if settings.of_session(session).enabled else waits, undo=undo)
+
+
+def saved(session: Session | None, *, warning: str = "") -> HttpResponse:
+    if session and session.imported:
+        message = _("Saved.")
+    elif session and not settings.of_session(session).enabled:
+        message = _("Saved. It applies once you switch Manage context on.")
+    else:
+        message = _("Saved. It applies at the next step.")
+    return changed(f"{message} {warning}".strip())
 
 
 def rejected(

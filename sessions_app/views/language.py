@@ -10,6 +10,8 @@ from sessions_app.services.errors import RefusedError
 from .http import view
 
 A_YEAR = 365 * 24 * 3600
+# Tells the person's own choice from the language that a chat's button has brought.
+CHOSEN = "contextui_language_chosen"
 
 
 @view("POST")
@@ -18,5 +20,6 @@ def choose(request: HttpRequest) -> HttpResponse:
     if language not in known:
         raise RefusedError(_("Choose one of: {choices}.").format(choices=", ".join(known)))
     response = HttpResponseClientRefresh()
-    response.set_cookie(deployment.LANGUAGE_COOKIE_NAME, language, A_YEAR, samesite="Lax")
+    for name in (deployment.LANGUAGE_COOKIE_NAME, CHOSEN):
+        response.set_cookie(name, language, A_YEAR, samesite="Lax")
     return response

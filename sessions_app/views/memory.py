@@ -11,7 +11,7 @@ from sessions_app.services.errors import RefusedError
 from sessions_app.services.memory import notes
 
 from .frame import render_tab
-from .http import Context, changed, number, owner, view
+from .http import Context, changed, number, owner, queued, view
 from .lines import LENGTH
 from .settings import SettingsForm
 
@@ -54,7 +54,7 @@ def new_window(request: HttpRequest, session: Session) -> HttpResponse:
     if request.method == "POST":
         windows.request(session, Window.Trigger.PERSON)
         later = _("Requested. The new window opens at the next step.")
-        return changed(_("The new window is open.") if session.imported else later)
+        return queued(session, at_once=_("The new window is open."), later=later)
     try:
         context: Context = {"preview": handoffs.preview(session)}
     except RefusedError as error:

@@ -20,7 +20,7 @@ from sessions_app.services.reports.conversation import Row
 
 from . import lines, pins, rendering
 from .folds import render_fold
-from .http import ACTOR, Context, changed, flag, number, rejected, view
+from .http import ACTOR, Context, changed, flag, number, queued, rejected, view
 
 # Browsers stall on laying out megabytes, so long text comes in chunks: a small one first.
 FIRST_CHUNK, LATER_CHUNK = 20_000, 400_000
@@ -139,9 +139,8 @@ def trim(request: HttpRequest, session: Session, item: int) -> HttpResponse:
         if request.method == "GET":
             return render(request, template, context | {"problem": str(error)})
         return rejected(request, "conversation/_trimmed.html", context, error)
-    return changed(
-        _("Trimmed.") if session.imported else _("Trim queued. It applies at the next step.")
-    )
+    later = _("Trim queued. It applies at the next step.")
+    return queued(session, at_once=_("Trimmed."), later=later)
 
 
 @view("POST")

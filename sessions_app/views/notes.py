@@ -29,7 +29,9 @@ def create(request: HttpRequest, session: Session) -> HttpResponse:
 @view("GET", "POST")
 def edit(request: HttpRequest, session: Session) -> HttpResponse:
     if request.method == "GET":
-        return render(request, EDITOR, _stored(session, request.GET.get("path", "")))
+        path = request.GET.get("path", "")
+        template = "memory/_our_note.html" if path in notes.OURS else EDITOR
+        return render(request, template, _stored(session, path))
     path, text, seen = (request.POST.get(name, "") for name in ("path", "text", "seen"))
     try:
         notes.revise(session, path, text, seen=seen)

@@ -14,7 +14,7 @@ from sessions_app.services.reports import breaks, conversation, costs, overview,
 
 from . import lines
 from .frame import render_tab
-from .http import ACTOR, Context, changed, number, numbers, view
+from .http import ACTOR, Context, number, numbers, queued, view
 from .names import CHANGE_NAMES, KIND_NAMES, MARKS, why_broken
 
 PER_PAGE = 50
@@ -109,7 +109,7 @@ def suggestion(request: HttpRequest, session: Session) -> HttpResponse:
         return render(request, "overview/_preview.html", {"session": session, "preview": preview})
     trims.queue(session, numbers(request.POST, "ids"), actor=ACTOR)
     later = _("Trims queued. They apply at the next step.")
-    return changed(_("Results trimmed.") if session.imported else later)
+    return queued(session, at_once=_("Results trimmed."), later=later)
 
 
 @view("GET")

@@ -58,7 +58,10 @@ def unpin(request: HttpRequest, record_id: int) -> HttpResponse:
     if request.method == "GET":
         return render(request, "pins/_unpin_orphan.html", {"record": record})
     pins.unpin(record)
-    return changed(_("Unpinned."))
+    if record.session is None:
+        return changed(_("Unpinned."))
+    stays = _("Unpinned. It stays a record of “{session}”, and may still be injected there.")
+    return changed(stays.format(session=record.session))
 
 
 @view("POST")

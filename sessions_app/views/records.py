@@ -10,11 +10,11 @@ from sessions_app.models import Session
 from sessions_app.services.edits import folds
 from sessions_app.services.errors import ConflictError, InvalidFieldsError, RefusedError
 from sessions_app.services.memory import injection
-from sessions_app.services.records import records
+from sessions_app.services.records import pins, records
 
 from . import ranked
 from .frame import render_tab
-from .http import ACTOR, Context, changed, flag, number, owner, rejected, view
+from .http import ACTOR, Context, changed, flag, number, owner, queued, rejected, view
 
 SHOWN = 40
 
@@ -52,8 +52,9 @@ def create(request: HttpRequest, session: Session) -> HttpResponse:
 
 
 @view("GET", "POST")
-def edit(request: HttpRequest, session: Session, record_id: int) -> HttpResponse:
-    record = records.get(session, record_id)
+def edit(request: HttpRequest, record_id: int, session: Session | None = None) -> HttpResponse:
+    """Without a session it is a pin, which may have outlived its own."""
+    record = records.get(session, record_id) if session else pins.get(owner(request), record_id)
     context: Context = {"session": session, "record": record}
     if request.method == "GET":
         opened = {"typed": record, "version": record.version}
@@ -94,7 +95,7 @@ def delete(request: HttpRequest, session: Session, record_id: int) -> HttpRespon
         records.delete_and_fold(session, record, actor=ACTOR)
         at_once = _("Record deleted, and its messages folded.")
         later = _("Record deleted. Its fold applies at the next step.")
-        return changed(at_once if session.imported else later, undo=undo)
+        return queued(session, at_once=at_once, later=later, undo=undo)
     records.delete(record)
     return changed(_("Record deleted."), undo=undo)
 

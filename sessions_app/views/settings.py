@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from sessions_app.models import Session
 from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
+from sessions_app.services.records import records
 from sessions_app.services.setting_fields import (
     GLOBAL_ONLY,
     TOPICS,
@@ -34,6 +35,13 @@ TABS: dict[str, tuple[type[Topic], ...]] = {
     "injection": (Injecting, Summarizing),
     "memory": (Windowing, Sliding, Searching),
 }
+# Those that people change. The rest are folded away under their topics.
+COMMON = (
+    *("enabled", "autopilot", "context_window", "context_limit", "target_active_tokens", "tools"),
+    *("guard_saves_from_tokens", "exempt_file_patterns", "summarize", "summarization_model"),
+    *("max_injected", "max_global_injected", "max_injection_chars"),
+    *("chat_origins", "model_prices", "retention_days"),
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class Field:
     value: str
     inherited: str
     overridden: bool
+    is_typed: bool
     error: str
 
 
@@ -66,7 +75,7 @@ class SettingsForm:
 
     def __init__(self, user: User, session: Session | None, tab: str = "") -> None:
         self.tab = tab if tab in TABS else ""
-        self.topics = TABS.get(tab, TOPICS)
+        self.topics, self.is_global = TABS.get(tab, TOPICS), session is None
         self.inherited = _as_text(settings.of_owner(user) if session else Settings())
         values = _as_text(settings.of_session(session) if session else settings.of_owner(user))
         hidden = GLOBAL_ONLY if session else ()
@@ -79,23 +88,28 @@ class SettingsForm:
 
     def read(self, posted: Mapping[str, object]) -> dict[str, str | None]:
         """The patch that the person asks for. None lets a setting inherit again."""
-        self.typed = {name: str(posted[name]).strip() for name in self.current if name in posted}
-        return {
-            name: None if text in ("", self.inherited[name]) else text
-            for name, text in self.typed.items()
-            if text != self.current[name]
-        }
+        if (reset := str(posted.get("reset"))) in self.current:
+            return {reset: None}
+        typed = {name: str(posted[name]).strip() for name in self.current if name in posted}
+        self.typed = {name: text for name, text in typed.items() if text != self.current[name]}
+        return {name: self._meant(name, text) for name, text in self.typed.items()}
+
+    def _meant(self, name: str, text: str) -> str | None:
+        """An empty list is a value. So is the global one, which a session keeps if that changes."""
+        if not text:
+            is_list = isinstance(Settings.model_fields[name].default, tuple)
+            return "" if is_list and self.inherited[name] else None
+        return None if self.is_global and text == self.inherited[name] else text
 
     @property
     def fieldsets(self) -> list[Fieldset]:
         """The first is open, and the rest start folded away."""
-        return [
-            Fieldset(
-                topic.__name__.lower(),
-                _(topic.title),
-                [self._field(name) for name in topic.model_fields if name in self.current],
-            )
-            for topic in self.topics
+        names = {t: [name for name in t.model_fields if name in self.current] for t in self.topics}
+        common = [name for name in COMMON if any(name in listed for listed in names.values())]
+        return [Fieldset("common", "", [*map(self._field, common)])] + [
+            Fieldset(topic.__name__.lower(), _(topic.title), [*map(self._field, rest)])
+            for topic, listed in names.items()
+            if (rest := [name for name in listed if name not in common])
         ]
 
     def _field(self, name: str) -> Field:
@@ -110,6 +124,7 @@ class SettingsForm:
             value=self.typed.get(name, self.current[name]),
             inherited=self.inherited[name],
             overridden=name in self.overrides,
+            is_typed=name in self.typed,
             error=self.errors.get(name, ""),
         )
 
@@ -143,6 +158,9 @@ def save(request: HttpRequest, session: Session | None = None) -> HttpResponse:
     except InvalidFieldsError as error:
         form.errors = error.fields
         return rejected(request, "settings/_form.html", {"session": session, "form": form}, error)
+    if "max_records_per_session" in patch and (count := records.past_cap(owner(request), session)):
+        warning = _("Automatic records past the cap, which the next turn deletes: {count:,}.")
+        return saved(session, warning=warning.format(count=count))
     return saved(session)
 
 
@@ -153,7 +171,7 @@ def window_size(request: HttpRequest, session: Session) -> HttpResponse:
         return render(request, "settings/_window_size.html")
     size = request.POST.get("size", "")
     try:
-        settings.update_session(session, {"context_window": size.replace(",", "")})
+        settings.update_session(session, {"context_window": size})
     except InvalidFieldsError as error:
         return rejected(request, "settings/_window_size.html", {"size": size}, error)
     return saved(session)

@@ -11,7 +11,7 @@ from sessions_app.models import Edit, Session
 from sessions_app.services.edits import triage
 from sessions_app.services.errors import RefusedError
 
-from .http import ACTOR, changed, number, numbers, view
+from .http import ACTOR, number, numbers, queued, view
 
 FIRST_SHOWN, GROWTH = 20, 4
 
@@ -77,8 +77,5 @@ def apply(request: HttpRequest, session: Session) -> HttpResponse:
     if not (ticked := _ticked(request)):
         raise RefusedError(_("Tick at least one finding."))
     triage.apply(session, only=ticked, actor=ACTOR)
-    return changed(
-        _("Triage applied.")
-        if session.imported
-        else _("Triage queued. It applies at the next step.")
-    )
+    later = _("Triage queued. It applies at the next step.")
+    return queued(session, at_once=_("Triage applied."), later=later)

@@ -140,6 +140,7 @@ urlpatterns = [
     path("language/", language.choose, name="choose-language"),
     path("pins/", pins.listing, name="pins"),
     path("text-cost/", injection.text_cost, name="text-cost"),
+    path("pins/<int:record_id>/edit/", records.edit, name="edit-pin"),
     path("pins/<int:record_id>/unpin/", pins.unpin, name="unpin"),
     path("pins/<int:record_id>/limit/", pins.limit, name="limit-pin"),
     path("pins/<int:record_id>/move/", pins.move, name="move-pin"),

@@ -1,7 +1,7 @@
 // What follows a click or a submit. htmx sends the request; the server answers a change with
 // 204 and a "changed" event, and the page then refreshes itself.
 
-import { release, settle } from "./morph.js";
+import { isHalfTyped, release, settle } from "./morph.js";
 import { refreshNow, setParams, visit, withParams } from "./page.js";
 import { phrases, toast, toastFailure, toastUndoable } from "./toasts.js";
 
@@ -9,12 +9,27 @@ const on = (name, handler) => document.addEventListener(name, handler);
 
 on("changed", ({ target }) => {
   if (target.matches("form")) release(target);
+  if (target.name === "reset") release(target.closest(".setting"));
   refreshNow();
 });
 
 on("notice", ({ detail: { message, undo } }) => (undo ? toastUndoable(message, undo) : toast(message)));
 
 on("htmx:sendError", () => toastFailure({ status: 0 }));
+
+// A 422 with markup is a form with its errors. One in plain text is a refusal like any other.
+on("htmx:beforeSwap", ({ detail }) => {
+  const isText = detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  if (isText && detail.xhr.status === 422) Object.assign(detail, { shouldSwap: false, isError: true });
+});
+
+// What the person has not touched may be out of date by now, and must not be written back.
+on("htmx:configRequest", ({ target, detail: { formData } }) => {
+  if (!target.matches("[data-sends-changes]")) return;
+  for (const field of target.querySelectorAll("input:not([type=hidden]), select")) {
+    if (!isHalfTyped(field) && !field.closest("[data-keep=editing]")) formData.delete(field.name);
+  }
+});
 
 on("htmx:responseError", ({ detail: { xhr } }) => {
   const contentType = xhr.getResponseHeader("Content-Type");
@@ -38,8 +53,16 @@ on("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   followAddress();
-  visit(link.href);
+  visit(link.dataset.step ? stepped(link) : link.href);
 });
+
+/** From the address, since presses can come faster than the page that would renew the link. */
+function stepped({ dataset: { step, last }, href }) {
+  const url = new URL(href);
+  const present = Number(new URLSearchParams(location.search).get("request"));
+  if (present) url.searchParams.set("request", Math.min(Math.max(present + Number(step), 1), last));
+  return url;
+}
 
 /** Let the next morph overwrite the filters, which would otherwise count as half-typed. */
 function followAddress() {

@@ -1,6 +1,7 @@
 // What every page needs. Each module wires itself to the document, so morphs never unhook it.
 
 import "./actions.js";
+import "./drafts.js";
 import "./imports.js";
 import "./live.js";
 import "./overlays.js";

@@ -9,14 +9,31 @@ function reflect(reason) {
   all.indeterminate = !all.checked && boxes.some((box) => box.checked);
 }
 
-const reflectAll = () => document.querySelectorAll("[data-reason]").forEach(reflect);
+// The dry run is made anew after every change on the page, so what was unticked is kept apart.
+const KEY = `unticked ${document.body.dataset.session}`;
+const unticked = new Set(JSON.parse(sessionStorage.getItem(KEY)));
+const idsOf = (box) => box.value.trim().split(" ");
+
+function remember(reason) {
+  for (const box of boxesOf(reason)) {
+    for (const id of idsOf(box)) box.checked ? unticked.delete(id) : unticked.add(id);
+  }
+  sessionStorage.setItem(KEY, JSON.stringify([...unticked]));
+}
+
+function recall(findings) {
+  const boxes = boxesOf(findings).filter((box) => box.checked && idsOf(box).some((id) => unticked.has(id)));
+  for (const box of boxes) box.checked = false;
+  findings.querySelectorAll("[data-reason]").forEach(reflect);
+  if (boxes.length) htmx.trigger("#findings-form", "change");
+}
 
 document.addEventListener("change", ({ target }) => {
   const reason = target.closest("[data-reason]");
   if (!reason) return;
   if (target.matches("[data-all]")) for (const box of boxesOf(reason)) box.checked = target.checked;
   reflect(reason);
+  remember(reason);
 });
 
-document.addEventListener("htmx:afterSwap", reflectAll);
-reflectAll();
+document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "findings" && recall(target));

@@ -5,7 +5,7 @@ const BROWSER_ATTRIBUTES = new Set(["open", "style"]);
 
 const isKept = (node) => node.hasAttribute?.("data-keep");
 
-function isHalfTyped(field) {
+export function isHalfTyped(field) {
   if (field.matches("select")) return !field.selectedOptions[0]?.defaultSelected;
   if (field.matches("[type=checkbox], [type=radio]")) return field.checked !== field.defaultChecked;
   return field.matches("input, textarea") && field.value !== field.defaultValue;
@@ -14,21 +14,32 @@ function isHalfTyped(field) {
 const callbacks = {
   beforeNodeMorphed: (node) => !isKept(node) && !(node instanceof Element && isHalfTyped(node)),
   beforeNodeRemoved: (node) => !isKept(node),
-  beforeAttributeUpdated: (name) => !BROWSER_ATTRIBUTES.has(name),
+  beforeAttributeUpdated: (name, node) =>
+    !BROWSER_ATTRIBUTES.has(name) && !(name === "tabindex" && node === document.activeElement),
 };
 
 /** Make the children of `target` match those of `fresh`, leaving [data-keep] elements alone. */
 export function morph(target, fresh) {
   const focused = document.activeElement;
   const item = focused.closest("li");
+  const around = ancestors(focused);
   const reselect = rememberSelection();
   document.dispatchEvent(new Event("page:morphing"));
   Idiomorph.morph(target, [...fresh.childNodes], { morphStyle: "innerHTML", callbacks });
   htmx.process(target);
   reselect();
   // An element that was moved has lost the focus; a closed editor hands it back to its record.
-  (focused.isConnected ? focused : item?.querySelector("button"))?.focus({ preventScroll: true });
+  // If its button is gone, the next Tab should go on from where that stood.
+  const heir = item?.isConnected && item.querySelector("button");
+  focus(focused.isConnected ? focused : heir || around.find((node) => node.isConnected));
   document.dispatchEvent(new Event("page:morphed"));
+}
+
+const ancestors = ({ parentElement }) => (parentElement ? [parentElement, ...ancestors(parentElement)] : []);
+
+function focus(node) {
+  if (node !== document.body && node.tabIndex < 0) node.tabIndex = -1;
+  node.focus({ preventScroll: true });
 }
 
 /** Rows move when a new one arrives above them, and moving a node clears the selected text. */
@@ -42,9 +53,10 @@ function rememberSelection() {
   };
 }
 
-/** Hand a form back to the server: the next morph may overwrite it. */
+/** Hand a form, or a part of one, back to the server: the next morph may overwrite it. */
 export function release(form) {
-  form.closest("[data-keep=editing]")?.removeAttribute("data-keep");
+  const kept = "[data-keep=editing]";
+  for (const node of [form.closest(kept), ...form.querySelectorAll(kept)]) node?.removeAttribute("data-keep");
   form.querySelectorAll("input, textarea, select").forEach(settle);
 }
 

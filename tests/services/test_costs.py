@@ -172,3 +172,30 @@ def test_a_title_stays_text_in_the_export(wire):
     text = wire.send("GET", "/costs/export?by=session", None).content.decode("utf-8-sig")
     [line] = csv.DictReader(text.splitlines())
     assert (line["title"], line["usd"]) == ("'=1+1, “中”", "0.001530")
+
+
+def test_a_price_without_the_caches_keeps_their_ratios(wire):
+    Billed().request_of(written=100_000).request_of(read=100_000).step()
+    listed = costs(wire)["total"]["usd"]
+    wire.api("PATCH", "/settings", {"model_prices": "claude-sonnet-* = 1.5/7.5"})
+    assert costs(wire)["total"]["usd"] == approx(listed / 2)
+
+
+def test_without_a_cache_an_edit_pays_at_once(person):
+    agent = Billed()
+
+    def request():
+        agent.request_of()
+        agent.usage["input_tokens"] = 3000 + len(agent.text) // 4
+
+    for _ in range(8):
+        request()
+    ends = {"first": person.rows[1]["id"], "last": person.rows[6]["id"]}
+    preview = person("POST", "/folds/preview", ends)
+    assert (preview["cache_usd"], preview["pays_after"]) == (0, 0)
+    assert preview["saved_usd"] == approx(preview["tokens_freed"] * 3e-6)
+    person("POST", "/folds", ends)
+    request()
+    request()
+    saved = person("GET", "/savings")
+    assert saved["cost"] < saved["unmanaged_cost"]

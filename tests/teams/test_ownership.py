@@ -14,7 +14,8 @@ from django.urls import get_resolver
 from contextui_client.connection import Connection
 from sessions_app import tools
 from sessions_app.api import api
-from sessions_app.models import Window
+from sessions_app.models import Session, Window
+from sessions_app.services.replay import reviews
 from tests.harness import Agent, Person
 from tests.teams.members import bearer
 
@@ -40,11 +41,14 @@ def work(member, key, word, monkeypatch):
     agent.work()
     newest = person.rows[-1]["id"]
     person("PUT", f"/messages/{newest}/protection", {"protected": True})
+    member.api("POST", f"/sessions/{key}/charges", {"usage": {"prompt_tokens": 9}, "model": word})
+    Session.objects.filter(owner=member.user).update(launch=f"launch-{member.user.pk}")
+    list(reviews.catch_up(member.user, saver=False))
     window = Window.objects.filter(session__owner=member.user).get()
     turn = window.session.records.exclude(turn=None).first()
     job = turn.jobs.create(session=turn.session, lent=True, max_tokens=1, timeout_ms=1)
     ids = {"record": record, "fold": fold, "edit": fold, "window": window.pk, "job": job.pk}
-    return ids | {"token": member.token.pk}
+    return ids | {"token": member.token.pk, "launch": f"launch-{member.user.pk}"}
 
 
 @pytest.fixture

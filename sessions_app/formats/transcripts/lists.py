@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base import Json, as_blocks, as_text, block_type, field
 from ..limits import shallow
-from .transcript import JsonLine, Transcript, usage_of
+from .transcript import JsonLine, Transcript, moment, usage_of
 
 HOLDERS = ("messages", "history", "traj", "input")
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -101,3 +101,5 @@ def _add(transcript: Transcript, number: int, logged: Json) -> None:
     item.usage = usage_of(response.get("usage") or logged.get("usage"))
     transcript.describe(model=response.get("model"))
     item.model, item.ref = transcript.model, as_text(response.get("id"))
+    if isinstance(seconds := response.get("created"), int | float):
+        item.at = moment(seconds * 1000)

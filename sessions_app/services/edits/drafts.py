@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sessions_app.engine import marks, tokens
+from sessions_app.engine.billing import Billing
+from sessions_app.engine.cost import Prices
 from sessions_app.engine.nodes import Node, items_of, total_tokens
 from sessions_app.engine.parts import Content, Kind
 from sessions_app.formats import Json, voices
@@ -24,6 +26,7 @@ class Effect:
     cache_usd: float | None  # what that costs; these two are None for a model without a price
     saved_usd: float | None  # at each step
     pays_after: int | None  # steps; None if it never does
+    reasoning_freed: int  # of the tokens freed: later replies' reasoning, which is bound to them
 
 
 @dataclass
@@ -113,7 +116,17 @@ def effect(state: State, drafts: Sequence[Draft]) -> Effect:
         state.settings.prices(state.session),
         state.settings.present_tariff(state.session),
     )
+    if Billing(**state.session.billing).has_no_cache:
+        prices, rebilled = Prices(read=1, write=1), 0
     once, each = prices.of_break(rebilled), prices.read * freed
     cache_usd, saved_usd = (size * tariff.input if tariff else None for size in (once, each))
     steps = math.ceil(once / each) if each > 0 else None
-    return Effect(state.tokens, after, freed, rebilled, cache_usd, saved_usd, steps)
+    reasoning = reasoning_lost(state, state.view.nodes, view.nodes)
+    return Effect(state.tokens, after, freed, rebilled, cache_usd, saved_usd, steps, reasoning)
+
+
+def reasoning_lost(state: State, before: Sequence[Node], after: Sequence[Node]) -> int:
+    """The tokens of the reasoning that replies have in one view, and lack in the other."""
+    bare = {node.item: node.tokens for node in after if node.id < 0}
+    lost = sum(node.tokens - bare[node.id] for node in before if node.id in bare) if bare else 0
+    return round(lost * state.meter.scale)

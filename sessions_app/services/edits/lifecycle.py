@@ -104,7 +104,7 @@ def end_summary(edit: Edit, *, reason: str = "", **written: str) -> None:
 def hand_over(edits: Sequence[Edit]) -> None:
     """Put them in force, each with its `node` and figures, to await the harness's word."""
     landed = {"status": Status.RUNNING, "in_force": True}
-    columns = ("node", "tokens_before", "tokens_after", "id")
+    columns = ("node", "tokens_before", "tokens_after", "reason", "id")
     sql.update(Edit, [landed | {name: getattr(edit, name) for name in columns} for edit in edits])
 
 

@@ -22,6 +22,10 @@ WORDS_CUT = gettext_noop(
     "out, and the model is told so: {}"
 )
 UNPROTECTED = gettext_noop("Nothing else could make the request fit, so protection gave way: {}")
+UNBOUND = gettext_noop(
+    "Later replies lose their reasoning too ({} tokens), which the provider accepts only after an "
+    "unchanged history."
+)
 PROTECTED = gettext_noop("You protected a message in it.")
 SEALED = gettext_noop("The provider keeps this summary encrypted, and it cannot be undone.")
 MOST_LISTED = 12
@@ -40,7 +44,7 @@ def translated(reason: str) -> str:
 
 
 def _translated(reason: str) -> str:
-    for template in (FAILED, TIMED_OUT, INEXACT, WORDS_CUT, UNPROTECTED):
+    for template in (FAILED, TIMED_OUT, INEXACT, WORDS_CUT, UNPROTECTED, UNBOUND):
         if match := re.fullmatch("(.*)".join(map(re.escape, template.split("{}"))), reason):
             return gettext(template).format(match[1])
     known = (

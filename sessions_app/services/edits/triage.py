@@ -15,7 +15,7 @@ from sessions_app.models import Edit, Session
 from .. import log, states
 from ..errors import ConflictError
 from ..state import State
-from . import drafts, lifecycle, protection
+from . import drafts, lifecycle, protection, reasons
 from .drafts import Draft, Effect
 
 
@@ -57,6 +57,8 @@ class Report(Effect, Screening):
             f"Triage: {found} would free {self.tokens_freed:,} of "
             f"{self.tokens_before:,} tokens. Pressure: {self.pressure}. {outcome}."
         ]
+        if self.reasoning_freed:
+            lines.append(reasons.UNBOUND.format(f"{self.reasoning_freed:,}"))
         lines += [
             f"{total.reason}: {total.count}, {total.saves:,} tokens" for total in self.by_reason
         ]
@@ -77,10 +79,12 @@ def pressure(state: State) -> str:
 
 
 def plan(
-    state: State, *, only: Collection[int] | None = None, since: int = 0
+    state: State, *, only: Collection[int] | None = None, since: int = 0, by_person: bool = False
 ) -> list[tuple[Finding, Draft]]:
-    """Each finding with its draft. `since` is the place in the branch to start from."""
-    busy = protection.spared(state.session).union(lifecycle.queued_items(state.session))
+    """Each finding with its draft. `since` is the place in the branch to start from.
+    What the person has restored binds everybody but the person."""
+    spared = protection.protected if by_person else protection.spared
+    busy = spared(state.session).union(lifecycle.queued_items(state.session))
     read = partial(log.entries, state.session)
     start = min(state.layout.edges(state.view, since).values()) if since else 0
     rules = state.settings.triage_rules
@@ -115,15 +119,15 @@ def queue_pass(state: State) -> bool:
     return True
 
 
-def dry_run(session: Session, *, only: Collection[int] | None = None) -> Report:
+def dry_run(session: Session, *, only: Collection[int] | None = None, actor: str = "") -> Report:
     state = states.snapshot(session)
-    return _report(state, plan(state, only=only), None)
+    return _report(state, plan(state, only=only, by_person=actor != "model"), None)
 
 
 def apply(session: Session, *, only: Collection[int] | None = None, actor: str) -> Report:
     """Queue these findings, or all of them if that is worthwhile, as one group."""
     state = states.snapshot(session)
-    planned = plan(state, only=only)
+    planned = plan(state, only=only, by_person=actor != "model")
     if gone := set(only or ()).difference(finding.node.item for finding, _piece in planned):
         why = _("Message #{id} is no longer a finding; run the triage again.")
         raise ConflictError(why.format(id=min(gone)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Q
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from sessions_app.engine import injection, tokens
@@ -16,8 +17,9 @@ from sessions_app.formats import Json
 from sessions_app.models import Injection, Pin, Session
 
 from .. import db, families, log, states
-from ..errors import InvalidFieldsError, too_long
+from ..errors import ConflictError, InvalidFieldsError, too_long
 from ..state import State
+from . import notes
 
 LONGEST_TEXT = 20_000
 WHY = {
@@ -74,12 +76,17 @@ class InjectionPreview:
     cache_cost: int  # cached tokens that the change will have billed once more
 
 
-def set_text(session: Session, text: str) -> None:
+def set_text(session: Session, text: str, *, seen: str | None = None) -> None:
+    """`seen` is the version of the text that the person started from."""
     text = storable(text).replace("\r\n", "\n")
     if why := too_long(text, LONGEST_TEXT):
         raise InvalidFieldsError({"text": why})
     with db.writing():
-        Injection.objects.filter(session=session).update(text=text)
+        stored = Injection.objects.filter(session=session)
+        if seen and (present := stored.get().text) != text and notes.version(present) != seen:
+            why = _("This text changed while you were editing it. Save again to replace it.")
+            raise ConflictError(why, fields={"text": why})
+        stored.update(text=text)
         for member in [session, *families.subagents(session)]:
             db.changed(member, rewrite=True)
 

@@ -47,9 +47,16 @@ def write(session: Session, path: str, text: str) -> Note:
 
 def create(session: Session, path: str, text: str) -> Note:
     with db.writing():
-        if text_of(session, checked(path)):
+        if text_of(session, _persons(path)):
             raise InvalidFieldsError({"path": _("There is already a note at this path.")})
         return write(session, path, text)
+
+
+def _persons(path: str) -> str:
+    if (path := checked(path)) in OURS:
+        why = _("Each handoff writes this note anew. To tell the model more, use the working note.")
+        raise InvalidFieldsError({"path": why})
+    return path
 
 
 def version(text: str) -> str:
@@ -59,7 +66,7 @@ def version(text: str) -> str:
 def revise(session: Session, path: str, text: str, *, seen: str) -> Note:
     """Write a note, unless the model has changed it since the person opened it."""
     with db.writing():
-        if version(text_of(session, checked(path))) != seen:
+        if version(text_of(session, _persons(path))) != seen:
             why = _("This note changed while you were editing it. Save again to replace it.")
             raise ConflictError(why, fields={"text": why})
         return write(session, path, text)

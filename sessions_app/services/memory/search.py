@@ -65,7 +65,7 @@ class Found:
 
 class Pattern:
     def __init__(self, query: Query, *, regex: bool) -> None:
-        text = storable(query.text)
+        text = storable(query.text if regex else query.text.strip())
         options = re2.Options()
         options.case_sensitive, options.log_errors = query.case_sensitive, False
         self.compiled = re2.compile(f"(?m){text}" if regex else re2.escape(text), options)

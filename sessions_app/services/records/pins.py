@@ -1,6 +1,6 @@
 """Records that go into all of their owner's sessions. A pin is named by its record's id."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
@@ -75,6 +75,18 @@ def reorder(owner: User, wanted: Sequence[int]) -> None:
     with db.writing():
         order, _moved = ranking.reorder(records.known_order(of_owner(owner), wanted), wanted)
         _rank(owner, order)
+
+
+def order_of(owner: User) -> list[int]:
+    return list(of_owner(owner).values_list("pk", flat=True))
+
+
+def put_at(owner: User, places: Mapping[int, int]) -> None:
+    """Move these pins to these places, counted from 1."""
+    order = [pk for pk in order_of(owner) if pk not in places]
+    for pk in sorted(places, key=places.__getitem__):
+        order.insert(min(places[pk] - 1, len(order)), pk)
+    _rank(owner, order)
 
 
 def _rank(owner: User, order: Sequence[int]) -> None:

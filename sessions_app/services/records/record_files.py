@@ -31,7 +31,7 @@ from ..downloads import File
 from ..errors import RefusedError
 from ..setting_fields import LONGEST_RECORD
 from ..state import State
-from . import records
+from . import pins, records
 
 FORMAT, VERSION = "contextui-records", 1
 MOST_RECORDS = 10_000
@@ -59,6 +59,11 @@ class Saved(BaseModel):
     project: Text = ""
     created: datetime | None = Field(None, validation_alias=AliasChoices("created", "createdAt"))
     source: Source | None = None
+    # A file without these is taken as the person's own.
+    writer: Writer = Writer.PERSON
+    chosen: bool = True
+    automatic: bool = False
+    pin_place: PositiveInt | None = None  # among all of the owner's pins
     start_seq: int | None = Field(None, alias="startSeq")
     end_seq: int | None = Field(None, alias="endSeq")
 
@@ -79,6 +84,10 @@ def export(session: Session, extension: str) -> File:
         return File(name, "text/markdown; charset=utf-8", _markdown(session, listed, ranges))
     with states.opened(session) as state:
         saved = [_saved(state, record, ranges.get(record.pk)) for record in listed]
+    places = {pk: at for at, pk in enumerate(pins.order_of(session.owner), 1)}
+    for record, entry in zip(listed, saved, strict=True):
+        if record.pk in places:
+            entry["pin_place"] = places[record.pk]
     document = {"format": FORMAT, "version": VERSION, "session": session.key, "records": saved}
     return File(name, "application/json", json.dumps(document, ensure_ascii=False, indent=2) + "\n")
 
@@ -90,6 +99,9 @@ def _saved(state: State, record: Record, found: records.Range | None) -> dict[st
         "pinned": record.pinned,
         "created": record.created.isoformat(),
         "range": found and asdict(found),
+        "writer": record.writer,
+        "chosen": record.chosen,
+        "automatic": record.automatic,
     }
     if record.pinned and record.pin.project_only:
         saved |= {"project_only": True, "project": record.pin.project}
@@ -119,31 +131,34 @@ def _markdown(session: Session, listed: Sequence[Record], ranges: dict[int, reco
             facts.append(_("pinned"))
         lines += [f"## {number}. {escape(record.summary)}", ""]
         if record.description:
-            lines += [escape(record.description), ""]
+            lines += ["  \n".join(map(escape, record.description.splitlines())), ""]
         lines += [f"*{' · '.join(facts)}*", ""]
     return "\n".join(lines)
 
 
 def import_file(session: Session, content: bytes) -> ImportedRecords:
-    """Add a file's records below the session's own. A faulty file adds none."""
+    """Put a file's records, in its order, below the session's others. A faulty file adds none."""
     saved = _read(content)
     with states.opened(session) as state, db.writing():
-        present = set(session.records.values_list("summary", "description", "created"))
-        texts = {(summary, description) for summary, description, _created in present}
-        new = [
-            entry
-            for entry in saved
-            if (entry.summary, entry.description, _time(entry)) not in present
-            and (entry.created or (entry.summary, entry.description) not in texts)
-        ]
-        added = Record.objects.bulk_create(_record(state, entry) for entry in new)
-        pairs = zip(added, new, strict=True)
-        Pin.objects.bulk_create(_pin(session, *pair) for pair in pairs if pair[1].pinned)
-        pinned = sum(bool(entry.pinned) for entry in new)
-        db.changed(session, rewrite=True)
-        if pinned:
-            db.changed_everywhere(session.owner_id)
-    return ImportedRecords(len(new), len(saved) - len(new), pinned)
+        present = {(r.summary, r.description, r.created): r for r in session.records.all()}
+        texts = {key[:2] for key in present}
+        pinned = set(pins.of_owner(session.owner).values_list("summary", "description"))
+        listed, new = [], []
+        for entry in saved:
+            text = entry.summary, entry.description
+            if own := present.get((*text, _time(entry))):
+                listed.append(own)
+            elif (entry.created or text not in texts) and not (entry.pinned and text in pinned):
+                listed.append(_record(state, entry))
+                new.append((listed[-1], entry))
+        Record.objects.bulk_create(record for record, _entry in new)
+        new_pins = [(record, entry) for record, entry in new if entry.pinned]
+        if new:
+            records.put_last(session, [record.pk for record in listed])
+        if new_pins:
+            Pin.objects.bulk_create(_pin(session, *pair) for pair in new_pins)
+            pins.put_at(session.owner, {r.pk: e.pin_place for r, e in new_pins if e.pin_place})
+    return ImportedRecords(len(new), len(saved) - len(new), len(new_pins))
 
 
 def _read(content: bytes) -> list[Saved]:
@@ -189,8 +204,10 @@ def _record(state: State, entry: Saved) -> Record:
         summary=entry.summary,
         description=entry.description,
         created=_time(entry),
-        chosen=True,
-        writer=Writer.PERSON,
+        chosen=entry.chosen or bool(entry.pinned),
+        writer=entry.writer,
+        # No message has the id 0.
+        turn=(items[0][0] if same_messages and items else 0) if entry.automatic else None,
         items=items if same_messages else [],
         seqs=None if None in seqs else seqs,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.cache import cache
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from sessions_app.engine import ranking
@@ -54,7 +54,7 @@ class Counts:
 def of_session(session: Session, *, search: str = "") -> QuerySet[Record]:
     found = session.records.select_related("pin")
     for word in storable(search).split():
-        found = found.filter(Q(summary__icontains=word) | Q(description__icontains=word))
+        found = found.filter(db.holding(word, "summary", "description"))
     return found
 
 
@@ -107,6 +107,20 @@ def cap(session: Session, most: int) -> None:
         )
         with db.writing():
             Record.objects.filter(pk__in=untouched[:excess]).delete()
+
+
+def past_cap(owner: User, session: Session | None = None) -> int:
+    """How many records `cap` would delete, in this session or in all."""
+    listed = (
+        Session.objects.filter(pk=session.pk) if session else Session.objects.filter(owner=owner)
+    )
+    untouched = Count("records", filter=Q(records__chosen=False, records__summarizing=False))
+    return sum(
+        min(max(each.held - settings.of_session(each).max_records_per_session, 0), each.untouched)
+        for each in listed.annotate(held=Count("records"), untouched=untouched).filter(
+            untouched__gt=0
+        )
+    )
 
 
 def update(
@@ -232,6 +246,13 @@ def reorder(session: Session, wanted: Sequence[int]) -> None:
     with db.writing():
         order, moved = ranking.reorder(known_order(session.records.all(), wanted), wanted)
         _rank(session, order, [*moved, wanted[0]])
+
+
+def put_last(session: Session, wanted: Sequence[int]) -> None:
+    """Move these to the end, in this order. Unlike a drag, it makes none of them the person's."""
+    last = dict.fromkeys(wanted)
+    order = session.records.values_list("id", flat=True)
+    _rank(session, [*(pk for pk in order if pk not in last), *last], moved=[])
 
 
 def known_order(records: QuerySet[Record], named: Sequence[int]) -> list[int]:

@@ -12,9 +12,11 @@ from typing import Literal, NamedTuple
 
 from django.conf import settings as deployment
 from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
-from sessions_app.models import Session
+from sessions_app.engine.parts import Kind
+from sessions_app.models import Charge, Message, Session
 
 from .. import price_list, sessions, settings
 from ..charges import tallies
@@ -135,6 +137,13 @@ def spending(
     stop = _first_slot(until + timedelta(days=1)) if until and until < date.max else math.inf
     found = tallies.counted(owned, settings.of_owner(owner))
     return Spending([t for t in found if start <= t.slot < stop and t.session in named], named)
+
+
+def without_usage(owner: User) -> int:
+    """How many sessions have replies and no charge."""
+    replied = Message.objects.filter(session=OuterRef("pk"), kind=Kind.ASSISTANT)
+    charged = Charge.objects.filter(session=OuterRef("pk"))
+    return Session.objects.filter(~Exists(charged), Exists(replied), owner=owner).count()
 
 
 def _named(owner_id: int) -> dict[int, _Named]:

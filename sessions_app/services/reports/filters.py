@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.outline import CALL, Outline
 from sessions_app.engine.parts import Kind
+from sessions_app.engine.text import unescaped
 from sessions_app.models import Session
 
 from .. import log, states
@@ -71,6 +72,6 @@ def _hits(session: Session, _created: datetime, _revision: int, text: str) -> se
         ours = [n for n in state.view.nodes if n.covers or n.kind is Kind.INJECTION]
     # The log's search column is empty for what we wrote, and has the reasoning that we dropped.
     logged = set(log.containing(session, text).values_list("item", flat=True))
-    entries, wanted = log.entries(session, ours), text.casefold()
-    found = {entry.node.item for entry in entries if wanted in entry.content.transcript.casefold()}
+    entries, wanted = log.entries(session, ours), text.strip().casefold()
+    found = {e.node.item for e in entries if wanted in unescaped(e.content.transcript).casefold()}
     return logged.difference(node.item for node in ours) | found

@@ -15,8 +15,8 @@ from sessions_app.formats import Json
 from sessions_app.models import Edit
 
 from .. import db, log
-from ..edits import autopilot, handoffs, lifecycle, summaries, windows
-from ..edits.reasons import GONE, NO_SAVING, NOT_WHOLE
+from ..edits import autopilot, drafts, handoffs, lifecycle, summaries, windows
+from ..edits.reasons import GONE, NO_SAVING, NOT_WHOLE, UNBOUND
 from ..memory import injection, notices, pointers
 from ..protocol import Hook
 from ..state import State
@@ -155,6 +155,9 @@ def _apply(journal: Journal, queued: Sequence[Edit], *, undid: bool = False) -> 
     state.edits = state.edits + [landing.message.node for landing in landed]
     state.refresh()
     _add_figures(state, landed, before=gauge.view.tokens)
+    if landed and (lost := drafts.reasoning_lost(state, gauge.view.nodes, state.view.nodes)):
+        first = landed[0].edit
+        first.reason = f"{first.reason}\n{UNBOUND.format(f'{lost:,}')}".strip()
     journal.begin()
     lifecycle.hand_over([landing.edit for landing in landed])
     state.unconfirmed |= bool(landed)

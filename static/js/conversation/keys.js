@@ -68,13 +68,15 @@ document.body.addEventListener("keydown", (event) => {
   if (!isTyping(event.target)) {
     if (event.key === "Escape") clear();
     else onKey(event);
-  } else if (event.key === "Escape" && event.target.id === "keep") clear();
+  } else if (event.key === "Escape" && event.target.matches("#keep, #fold-summary")) clear();
 });
 
-document.getElementById("jump").addEventListener("submit", (event) => {
+document.getElementById("jump").addEventListener("submit", async (event) => {
   event.preventDefault();
   const at = String(Math.max(Number(event.target.elements.at.value), 1));
   go({ at });
-  load({ at });
   list.focus();
+  await load({ at });
+  const row = rowAt(Number(list.dataset.at));
+  if (row) select(row, { extend: false });
 });

@@ -26,6 +26,7 @@ export const isInspected = () => inspected;
 export function select(row, { extend }) {
   cursor = placeOf(row);
   [inspected, whenInspected] = [false, null];
+  if (!extend) draft = null;
   anchor = extend && anchor ? anchor : cursor;
   paint();
 }
@@ -91,10 +92,12 @@ function paint() {
 
 /** Compact chooses its own range: show it as if the person had selected it. */
 function adopt({ first, last, start, end }) {
+  draft = null;
   anchor = { id: first, position: Number(start) };
   cursor = { id: last, position: Number(end) };
   // The row above shows where the range begins.
   load({ at: Math.max(anchor.position - 1, 1) });
+  inspector.querySelector("[name=summary]").focus({ preventScroll: true });
 }
 
 inspector.addEventListener("htmx:afterSwap", ({ target }) => {
