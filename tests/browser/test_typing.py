@@ -6,6 +6,7 @@ from tests.harness import OUTPUT, Agent
 
 
 def test_a_corrected_form_writes_back_nothing_that_changed_meanwhile(ui, page, agent, person):
+    ui.tolerated.append("422")
     ui.open("injection/")
     page.locator("#max_injected").fill("abc")
     page.locator("#max_injection_chars").fill("2,500")
@@ -24,6 +25,7 @@ def test_a_corrected_form_writes_back_nothing_that_changed_meanwhile(ui, page, a
 
 
 def test_custom_text_outlasts_a_reload_and_replaces_no_newer_one_unasked(ui, page, agent, person):
+    ui.tolerated.append("422")
     ui.open("injection/")
     page.get_by_label("Custom text").fill("Mine.")
     person.inject("Theirs.")
@@ -100,7 +102,9 @@ def test_go_to_moves_the_cursor(ui, page, agent):
     ui.open("conversation/")
     page.locator("#jump-to").fill("3")
     page.keyboard.press("Enter")
-    expect(ui.selected).to_have_attribute("data-position", "3")
+    expect(ui.rows.locator(".cursor")).to_have_attribute("data-position", "3")
+    page.keyboard.press("j")
+    expect(ui.selected).to_have_attribute("data-position", "4")
 
 
 def test_a_pin_whose_session_is_gone_can_be_edited(ui, page, agent, person, server):

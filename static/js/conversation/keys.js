@@ -3,7 +3,7 @@
 import { isTyping } from "../shortcuts.js";
 import { go } from "./address.js";
 import { count, list, load, pageSize, placeOf, reveal, rowAt, topRow } from "./rows.js";
-import { clear, cursorPlace, inspect, isInspected, select } from "./selection.js";
+import { clear, cursorPlace, inspect, isInspected, moveCursor, select } from "./selection.js";
 
 // A held key passes many rows; only the one where it stops is worth fetching.
 const KEY_REST_MS = 120;
@@ -78,5 +78,5 @@ document.getElementById("jump").addEventListener("submit", async (event) => {
   list.focus();
   await load({ at });
   const row = rowAt(Number(list.dataset.at));
-  if (row) select(row, { extend: false });
+  if (row) moveCursor(row);
 });

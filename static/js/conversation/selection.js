@@ -10,6 +10,8 @@ const inspector = document.getElementById("inspector");
 // Each end is a place. `anchor` is where the selection began; `cursor` is the end that moves.
 let anchor = null;
 let cursor = null;
+// Where Go to has put the cursor. The selection stays, so that Shift can extend it to there.
+let sentTo = null;
 // Whether the pane on its way takes the last one's place in the browser's history.
 let replace = false;
 // Until the selection's own pane has come, the buttons in sight are those of another message.
@@ -20,14 +22,19 @@ let draft = null;
 
 const ends = () => `${anchor?.id}-${cursor?.id}`;
 
-export const cursorPlace = () => cursor;
+export const cursorPlace = () => sentTo ?? cursor;
 export const isInspected = () => inspected;
 
 export function select(row, { extend }) {
-  cursor = placeOf(row);
+  [cursor, sentTo] = [placeOf(row), null];
   [inspected, whenInspected] = [false, null];
   if (!extend) draft = null;
   anchor = extend && anchor ? anchor : cursor;
+  paint();
+}
+
+export function moveCursor(row) {
+  sentTo = placeOf(row);
   paint();
 }
 
@@ -45,7 +52,7 @@ export function inspect({ inPassing = false, then } = {}) {
 }
 
 function empty() {
-  anchor = cursor = whenInspected = null;
+  anchor = cursor = sentTo = whenInspected = null;
   inspected = true;
   if (inspector.contains(document.activeElement)) list.focus({ preventScroll: true });
   htmx.trigger(inspector, "htmx:abort");
@@ -82,7 +89,7 @@ function paint() {
   for (const row of rows()) {
     const { position } = placeOf(row);
     row.ariaSelected = first <= position && position <= last;
-    row.classList.toggle("cursor", position === cursor?.position);
+    row.classList.toggle("cursor", position === cursorPlace()?.position);
     row.classList.toggle("snapped", fold?.start <= position && position <= fold?.end);
   }
   const active = list.querySelector(".cursor");
