@@ -128,12 +128,19 @@
       };
     }
 
+    /** A key that is pressed in the frame does not reach the dialog. */
+    #hear = ({ source, data }) => {
+      if (data === "contextui:close" && source === this.#find("iframe")?.contentWindow) this.#dialog.close();
+    };
+
     connectedCallback() {
+      addEventListener("message", this.#hear);
       this.#paint();
       this.#poll();
     }
 
     disconnectedCallback() {
+      removeEventListener("message", this.#hear);
       this.#polls += 1;
       clearTimeout(this.#timer);
     }

@@ -23,8 +23,10 @@ class ThrottledError(RefusedError):
 
 def check(request: HttpRequest, name: str, password: str) -> User | None:
     address, name = request.META.get("REMOTE_ADDR", ""), storable(name)
-    pair = _key(address, name)
-    wider = {_key(address, None): MOST_FOR_ADDRESS, _key(None, name): MOST_FOR_NAME}
+    # With its password's hash, so that a new password ends a lock-out.
+    account = ascii([name, *User.objects.filter(username=name).values_list("password", flat=True)])
+    pair = _key(address, account)
+    wider = {_key(address, None): MOST_FOR_ADDRESS, _key(None, account): MOST_FOR_NAME}
     # Counted beforehand, or attempts made all at once would each find the count at zero.
     for key, most in ({pair: MOST_FOR_PAIR} | wider).items():
         if _count(key, 1) > most:

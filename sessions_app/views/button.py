@@ -17,6 +17,8 @@ from .frame import render_page
 from .http import owner, view
 from .language import CHOSEN
 
+TABS = ("records", "conversation", "autopilot", "injection", "memory", "pins")
+
 
 @view("GET")
 def script(request: HttpRequest) -> HttpResponse:
@@ -64,7 +66,9 @@ def await_session(request: HttpRequest) -> HttpResponse:
         return HttpResponseRedirect(f"{reverse('home')}?{theme}")
     with suppress(NotFoundError):
         session = sessions.get(owner(request), key)
-        return HttpResponseRedirect(f"{reverse('session', args=[session.key])}?{theme}")
+        last = request.COOKIES.get("contextui_tab")
+        tab = last if last in TABS else "session"
+        return HttpResponseRedirect(f"{reverse(tab, args=[session.key])}?{theme}")
     return render_page(request, "sessions/awaited.html", {"awaited": key})
 
 

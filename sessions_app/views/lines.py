@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from sessions_app.engine import calls
 from sessions_app.engine.marks import Opening, without_heading
 from sessions_app.engine.parts import Kind, Part
@@ -63,12 +65,14 @@ def of(rows: Sequence[Row]) -> list[RowLine]:
 
 
 def _phrases(row: Row, asked: dict[str, Part]) -> Iterator[Phrase]:
-    if name := purpose(row):
+    if (name := purpose(row)) or row.kind is Kind.SUMMARY:
         # The row's label says what the heading would.
         yield Phrase(_short(without_heading(row.text).removeprefix(ASIDES.get(name, ""))))
         return
     made = row.content.of("call")
     said = row.content.of("text", "result") or ([] if made else row.parts)
+    if said and all(part.type == "reasoning" and not part.text.strip() for part in said):
+        yield Phrase(_("(Reasoning that the provider does not show)"))
     for part in said[:MOST_PHRASES]:
         if call := asked.get(part.call_id):
             yield Phrase(

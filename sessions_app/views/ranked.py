@@ -20,6 +20,7 @@ class Ranked:
     left_out: LeftOut | None = None
     range: Range | None = None
     below_line: bool = False
+    repeats: bool = False  # an entry above it was left out for the same reason
 
     @property
     def stopped(self) -> bool:
@@ -33,10 +34,16 @@ def entries(
     places = {record_id: place for place, record_id in enumerate(order, 1)}
     injected = set(preview.injected if preview else ())
     left_out = {item.record: item for item in (preview.left_out if preview else ())}
-    return [
+    listed = [
         Ranked(record, places.get(record.pk, 0), record.pk in injected, left_out.get(record.pk))
         for record in shown
     ]
+    given = set()
+    for entry in listed:
+        if entry.left_out:
+            entry.repeats = entry.left_out.reason in given
+            given.add(entry.left_out.reason)
+    return listed
 
 
 def draw_line(listed: Sequence[Ranked]) -> None:

@@ -2,6 +2,7 @@
 
 import "./actions.js";
 import "./drafts.js";
+import "./framed.js";
 import "./imports.js";
 import "./live.js";
 import "./overlays.js";

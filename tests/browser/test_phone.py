@@ -51,3 +51,12 @@ def test_a_record_is_dragged_with_a_finger(ui, page, agent):
         touch("touchEnd")
     page.reload()
     expect(ui.titles.first).to_contain_text("Cherry")
+
+
+def test_an_open_pane_leaves_rows_and_the_tapped_one_in_sight(ui, page, agent):
+    page.set_viewport_size({"width": 375, "height": 553})
+    ui.open("conversation/?at=1")
+    ui.row(6).tap()
+    expect(ui.inspector).not_to_be_empty()
+    expect(ui.row(6)).to_be_in_viewport(ratio=0.9)
+    assert ui.rows.bounding_box()["height"] > 3 * ui.row(6).bounding_box()["height"]

@@ -80,3 +80,17 @@ def test_a_chat_that_is_not_named_says_what_to_do(visit, page):
     visit("127.0.0.1", named=False).click()
     expect(page.get_by_role("dialog")).to_contain_text(f"Add {page.url.rstrip('/')} to")
     expect(page.locator("iframe")).to_have_count(0)
+
+
+def test_escape_closes_the_dialog_and_it_reopens_on_its_last_tab(visit, page, agent):
+    button, frame = visit("127.0.0.1"), page.frame_locator("iframe")
+    button.click()
+    frame.get_by_role("link", name="Conversation").click()
+    frame.locator('[data-position="2"]').click()
+    expect(frame.locator("#inspector")).not_to_be_empty()
+    page.keyboard.press("Escape")
+    expect(frame.locator("#inspector")).to_be_empty()
+    page.keyboard.press("Escape")
+    expect(page.locator("iframe")).to_have_count(0)
+    button.click()
+    expect(frame.locator("#rows")).to_contain_text("Apple")

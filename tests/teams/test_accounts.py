@@ -144,3 +144,9 @@ def test_a_chat_may_frame_only_the_pages_of_who_named_it(alice, bob):
         "'none'",
         "'none'",
     ]
+
+
+def test_a_new_password_ends_a_lock_out(alice):
+    assert [sign_in("alice", "wrong")[1].status_code for _ in range(6)][-1] == 429
+    accounts.set_password(alice.user, "another long passphrase")
+    assert is_in(sign_in("alice", "another long passphrase")[0])

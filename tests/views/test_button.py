@@ -87,3 +87,9 @@ def test_the_dialog_takes_the_language_of_the_chat(dashboard, worked, asked, sho
     page = dashboard.client.get("/button/open/", query, follow=True)
     assert page.redirect_chain[-1][0] == "/sessions/s/?theme=dark"
     assert page["Content-Language"] == shown
+
+
+def test_the_dialog_leaves_a_chosen_language_alone(dashboard, worked):
+    dashboard.post("/language/", language="zh-hans")
+    dashboard.get("/button/open/", session="s", lang="en")
+    assert '<html lang="zh-hans">' in dashboard.text("records/")

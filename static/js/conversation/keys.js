@@ -1,7 +1,7 @@
 // The keyboard: moving through the rows, and from turn to turn.
 
 import { isTyping } from "../shortcuts.js";
-import { go } from "./address.js";
+import { go, hasPane } from "./address.js";
 import { count, list, load, pageSize, placeOf, reveal, rowAt, topRow } from "./rows.js";
 import { clear, cursorPlace, inspect, isInspected, moveCursor, select } from "./selection.js";
 
@@ -66,10 +66,15 @@ document.body.addEventListener("keydown", (event) => {
   if (event.metaKey || event.ctrlKey !== event.altKey) return;
   if (document.querySelector(":modal, .menu:popover-open")) return;
   if (!isTyping(event.target)) {
-    if (event.key === "Escape") clear();
+    if (event.key === "Escape") dismiss(event);
     else onKey(event);
-  } else if (event.key === "Escape" && event.target.matches("#keep, #fold-summary")) clear();
+  } else if (event.key === "Escape" && event.target.matches("#keep, #fold-summary")) dismiss(event);
 });
+
+function dismiss(event) {
+  if (cursorPlace() || hasPane()) event.preventDefault();
+  clear();
+}
 
 document.getElementById("jump").addEventListener("submit", async (event) => {
   event.preventDefault();

@@ -5,6 +5,7 @@
 import { goToPane, hasPane, paneUrl, params } from "./address.js";
 import { list, load, placeNow, placeOf, rows } from "./rows.js";
 
+const NARROW = 720;
 const inspector = document.getElementById("inspector");
 
 // Each end is a place. `anchor` is where the selection began; `cursor` is the end that moves.
@@ -111,6 +112,8 @@ inspector.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target === inspector) {
     goToPane(inspector.firstElementChild.dataset.address, { replace });
     replace = false;
+    // Below the list, the pane takes room from it.
+    if (innerWidth < NARROW) list.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
     if (inspector.querySelector("[data-adopt]")) adopt(snapped());
     // A link in the pane leads from a call to its result, and the selection goes along.
     else if (params().message && inspected) selectNamed(params());
