@@ -315,7 +315,11 @@ class Sliding(Topic):
     title = _("Sliding window")
 
     target_active_tokens: int = _number(
-        35_000, 500, 100_000_000, _("Target"), _("Tokens of messages at which the window moves.")
+        35_000,
+        500,
+        100_000_000,
+        _("Sliding target"),
+        _("Tokens of messages at which the window moves."),
     )
     low_water_ratio: float = _number(
         0.5, 0.1, 0.8, _("Low-water mark"), _("The share of the target that a cut keeps.")

@@ -5,7 +5,7 @@ import { refresh } from "./page.js";
 // The pause after a refresh, which a burst of steps shares. Other sessions only touch the sidebar.
 const PAUSE_MS = { here: 120, elsewhere: 1500 };
 // A pause is at least this many times as long as its refresh, which bounds a tab's share of the server.
-const REST = 4;
+const REST = 5;
 const RETRY_MS = { first: 250, longest: 3000 };
 
 const offline = document.getElementById("offline");
