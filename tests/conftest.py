@@ -1,7 +1,7 @@
 import logging
 
 import pytest
-from django.core.cache import cache
+from django.core.cache import caches
 from hypothesis import settings
 
 from contextui_client.connection import Connection
@@ -19,7 +19,8 @@ settings.load_profile("quick")
 
 @pytest.fixture
 def owner(db):
-    cache.clear()  # A rolled-back database uses its ids again.
+    for cache in caches.all():
+        cache.clear()  # A rolled-back database uses its ids again.
     return access.local_user()
 
 

@@ -3,6 +3,7 @@ import re
 from sessions_app import tools
 from sessions_app.api import api
 from sessions_app.services.settings import Settings
+from tests import settings_table
 from tests.server import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]
@@ -27,3 +28,8 @@ def test_links_lead_to_files():
         (p, link) for p in PAGES for link in re.findall(r"\]\(([\w./-]+)[#)]", p.read_text("utf-8"))
     ]
     assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_settings_tables_are_current():
+    written = settings_table.PAGE.read_text("utf-8")
+    assert written == settings_table.renewed(), "Run: python -m tests.settings_table"

@@ -4,11 +4,14 @@
 // The `session` attribute names the session. The `source` property, set before the element is
 // attached, says how to reach the server:
 //   status() gives {state, url}. The state is "connected", "off" or "refused"; a failure is "down".
+//   It may add `sameSite`, if it knows that a frame of that url would get the sign-in cookie.
 //   admit(target, {framed, clicked}) gives an address that shows the target signed in, or null
 //   while the person is signing in elsewhere.
 
 {
   const POLL_MS = { closed: 5000, waiting: 500 };
+
+  const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
   const PHRASES = {
     en: {
@@ -98,7 +101,9 @@
       const server = new URL(url);
       const { protocol, hostname } = location;
       const names = ["localhost", server.hostname === "[::1]" ? "localhost" : "127.0.0.1"];
-      if (protocol !== server.protocol || !names.includes(hostname)) return null;
+      if (protocol !== server.protocol) return null;
+      if (!LOOPBACK.includes(server.hostname)) return hostname === server.hostname ? server : null;
+      if (!names.includes(hostname)) return null;
       server.hostname = hostname;
       return server;
     }
@@ -152,12 +157,12 @@
     async #poll({ clicked = false } = {}) {
       clearTimeout(this.#timer);
       const poll = ++this.#polls;
-      const { state, url } = await this.source.status().catch(() => ({ state: "down" }));
+      const { state, url, sameSite } = await this.source.status().catch(() => ({ state: "down" }));
       if (poll !== this.#polls) return;
       this.setAttribute("state", state);
       this.#paint();
       const waiting = () => this.#dialog.open && !this.#find("iframe");
-      if (clicked || waiting()) await this.#show(state, url, clicked).catch(() => this.#say("down"));
+      if (clicked || waiting()) await this.#show({ state, url, sameSite }, clicked).catch(() => this.#say("down"));
       if (poll !== this.#polls) return;
       this.#timer = setTimeout(() => this.#poll(), waiting() ? POLL_MS.waiting : POLL_MS.closed);
     }
@@ -173,12 +178,12 @@
       this.#find(".closer").ariaLabel = words.close;
     }
 
-    async #show(state, url, clicked) {
+    async #show({ state, url, sameSite }, clicked) {
       const link = this.#find("a");
       this.#dialog.style.colorScheme = this.#theme;
       link.hidden = state === "down" || state === "refused";
       if (link.hidden) return this.#say(state);
-      const near = ContextButton.onThisSite(url);
+      const near = ContextButton.onThisSite(url) ?? (sameSite ? url : null);
       const target = this.#target(near ?? url);
       link.href = target;
       if (!near && !clicked) return this.#say("elsewhere");

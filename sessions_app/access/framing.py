@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 
 from sessions_app.access import credentials
-from sessions_app.services import db, settings
+from sessions_app.services import db, errors, settings
 
 # DSH's port changes from run to run, and the next program to get one must not inherit the right.
 # A button renews its lease at every poll, which browsers slow to one a minute in a hidden tab.
@@ -31,7 +31,14 @@ def allowed_origins(user: User | None) -> list[str]:
 
 
 def _leases(owner: User) -> dict[str, float]:
-    return {origin: end for origin, end in cache.get(_key(owner), {}).items() if end > time.time()}
+    try:
+        leases = cache.get(_key(owner), {})
+    except Exception as error:
+        # Every page asks, and none should fail for a lease.
+        if not errors.is_redis_down(error):
+            raise
+        return {}
+    return {origin: end for origin, end in leases.items() if end > time.time()}
 
 
 def _key(owner: User) -> str:

@@ -63,6 +63,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     if errors.is_disk_full(sys.exception()):
         return refuse(request, HTTPStatus.INSUFFICIENT_STORAGE, errors.DISK_FULL)
+    if errors.is_redis_down(sys.exception()):
+        detail = "This needs Redis, which does not answer. Agents go on without it."
+        return refuse(request, HTTPStatus.SERVICE_UNAVAILABLE, detail, template="500.html")
     detail = "contextui failed on this request. Its console shows the cause."
     return refuse(request, 500, detail, template="500.html")
 

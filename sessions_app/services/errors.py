@@ -74,3 +74,8 @@ def too_long(text: str, most: int) -> str:
     """Why this text is refused; empty if it is within the limit."""
     why = _("At most {most:,} characters; this has {length:,}.")
     return why.format(most=most, length=len(text)) if len(text) > most else ""
+
+
+def is_redis_down(error: BaseException | None) -> bool:
+    """By its module, since only a team installs the package."""
+    return type(error).__module__ == "redis.exceptions"

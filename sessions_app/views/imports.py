@@ -10,7 +10,7 @@ from sessions_app.formats.transcripts import LARGEST_FILE
 from sessions_app.models import Session
 from sessions_app.services.downloads import attachment
 from sessions_app.services.errors import RefusedError
-from sessions_app.services.imports import files, folders
+from sessions_app.services.imports import files, folders, glances
 from sessions_app.services.reports import exports
 
 from .frame import render_page
@@ -28,8 +28,10 @@ def offer() -> dict[str, int]:
 def page(request: HttpRequest) -> HttpResponse:
     query = request.GET.get("q", "")
     found = [f for f in folders.found() if query.casefold() in f"{f.harness} {f.name}".casefold()]
+    shown = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
     context = {
-        "page": Paginator(found, PER_PAGE).get_page(request.GET.get("page")),
+        "page": shown,
+        "glances": glances.at(owner(request), list(shown)),
         "everything": [{"path": file.path, "name": file.name} for file in found],
         "folders": folders.usual_folders().values(),
         "query": query,

@@ -12,7 +12,8 @@
       const options = { credentials: "include", signal: AbortSignal.timeout(3000) };
       const answer = await (await fetch(new URL("/button/status", near ?? url), options)).json();
       signedIn = answer.signedIn;
-      return { state: answer.state, url };
+      // The browser sends the cookie with this request only where it would to a frame.
+      return { state: answer.state, url, sameSite: signedIn };
     },
 
     admit(target, { framed, clicked }) {

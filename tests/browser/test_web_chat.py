@@ -94,3 +94,10 @@ def test_escape_closes_the_dialog_and_it_reopens_on_its_last_tab(visit, page, ag
     expect(page.locator("iframe")).to_have_count(0)
     button.click()
     expect(frame.locator("#rows")).to_contain_text("Apple")
+
+
+def test_a_teams_server_is_not_looked_for_on_the_chats_localhost(visit, page):
+    visit("localhost").wait_for()
+    ask = "url => customElements.get('contextui-button').onThisSite(url)?.href ?? null"
+    assert page.evaluate(ask, "http://contextui.example/") is None
+    assert page.evaluate(ask, "http://127.0.0.1:9/") == "http://localhost:9/"

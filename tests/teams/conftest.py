@@ -1,12 +1,13 @@
 import pytest
-from django.core.cache import cache
+from django.core.cache import caches
 
 from tests.teams.members import Member
 
 
 @pytest.fixture
 def team(settings, db):
-    cache.clear()
+    for cache in caches.all():
+        cache.clear()
     settings.TEAM = True
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # a quick one
 

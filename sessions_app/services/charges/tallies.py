@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.core.cache import cache
+from django.core.cache import caches
 from django.db.models import Case, Count, Max, QuerySet, Sum, When
 from django.db.models.functions import Least
 
@@ -110,7 +110,7 @@ def of(charges: QuerySet[Charge], settings: Settings) -> Iterator[Tally]:
 
 def counted(sessions: QuerySet[Session], settings: Settings) -> Iterator[Tally]:
     """A session's sums are kept until its charges change."""
-    charges = Charge.objects.filter(counted=True)
+    charges, cache = Charge.objects.filter(counted=True), caches["own"]
     groups = charges.filter(session__in=sessions).values_list("session")
     stamps = {pk: stamp for pk, *stamp in groups.annotate(Count("pk"), Sum("pk")).order_by()}
     kept = {pk: cache.get(f"tallies:{pk}", (None, [])) for pk in stamps}
