@@ -78,14 +78,13 @@ def storable(text: str) -> str:
     return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
-def unescaped(text: str) -> str:
-    """As a person would search for it: without the escapes of the JSON in it."""
-    return "\n".join(map(_unescaped, text.split("\n"))) if "\\" in text else text
+def searchable(text: str) -> str:
+    """The text as the model reads it, and then its JSON once more without the escapes."""
+    escaped = [line for line in text.split("\n") if "\\" in line] if "\\" in text else []
+    return "\n".join([text, *(new for line in escaped if (new := _unescaped(line)) != line)])
 
 
 def _unescaped(line: str) -> str:
-    if "\\" not in line:
-        return line
     if JSON_START.match(line) and line.rstrip().endswith(("}", "]")):
         return JSON_ESCAPES.sub(_decoded, line)
     # One line of indented JSON looks like code, whose own escapes are what a person looks for.

@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from sessions_app.engine.text import unescaped
+from sessions_app.engine.text import searchable
 
 BATCH = 500
 
@@ -11,7 +11,7 @@ def unescape(apps, schema_editor):
     escaped, last = messages.filter(text__contains="\\").order_by("pk"), 0
     with schema_editor.connection.cursor() as cursor:
         while batch := list(escaped.filter(pk__gt=last).values_list("pk", "text")[:BATCH]):
-            changed = [(new, pk) for pk, text in batch if (new := unescaped(text)) != text]
+            changed = [(new, pk) for pk, text in batch if (new := searchable(text)) != text]
             cursor.executemany("UPDATE sessions_app_message SET text = %s WHERE id = %s", changed)
             last = batch[-1][0]
 

@@ -14,7 +14,7 @@ from sessions_app.engine import tokens
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Entry, Node, ids, unpack
 from sessions_app.engine.parts import Content, Kind, Part
-from sessions_app.engine.text import unescaped
+from sessions_app.engine.text import searchable
 from sessions_app.formats import FORMATS, Json, UnreadableError, voices
 from sessions_app.formats.base import as_text, opaque
 from sessions_app.models import Edit, Message, Session, sql
@@ -126,7 +126,7 @@ def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
             "digest": node.fingerprint,
             "tokens": node.tokens,
             "shape": _shape(node),
-            "text": "" if written else unescaped(content.transcript),
+            "text": "" if written else searchable(content.transcript),
             "body": dump(message),
         }
         for node, message, content, written in new

@@ -88,11 +88,12 @@ def test_typed_summary_stays_when_the_range_is_extended(ui, page, agent):
 
 
 def test_one_of_several_folds_is_cancelled_and_the_other_opened(ui, agent, person):
-    kept, dropped = person.fold(2, 5), person.fold(7, 10)
+    person.fold(2, 5)
+    person.fold(7, 10)
     ui.open("conversation/?at=1")
-    ui.press("Cancel", ui.folds.filter(has_text=f"Fold {dropped['id']}"))
+    ui.press("Cancel", ui.folds.first)
     expect(ui.folds.first).to_contain_text("Cancelled")
-    ui.press("Open", ui.folds.filter(has_text=f"Fold {kept['id']}"))
+    ui.press("Open", ui.folds.last)
     ui.inspector.locator(".original summary").nth(2).click()
     last_line = ui.inspector.get_by_text("79: a line of some source file")
     expect(last_line).to_be_visible()

@@ -8,12 +8,12 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from sessions_app.engine.text import unescaped
+from sessions_app.engine.text import searchable
 from sessions_app.models import Message
 from sessions_app.services import log, sessions
 from tests.dialects import CHAT
 
-QUERIES = ['git commit -m "', "修复购物车", "已提交", "commit ", "überweisung"]
+QUERIES = ['git commit -m "', "修复购物车", "已提交", "commit ", r"\u4fee\u590d", "überweisung"]
 
 
 @pytest.fixture
@@ -43,4 +43,4 @@ def test_what_was_stored_with_escapes_is_found_after_the_migration(committed, ow
     "code", [r'print("a\n")', r'    "a\nb",', r"C:\new\table", r"x = '\u4e2d'"]
 )
 def test_code_keeps_its_escapes(code):
-    assert unescaped(code) == code
+    assert searchable(code) == code

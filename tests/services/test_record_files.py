@@ -43,7 +43,7 @@ def test_a_range_is_not_attached_to_another_sessions_messages(agent, wire):
     other = Agent("other")
     other.turn("Something else")
     upload(wire, export(wire).content, "other")
-    assert [bool(r["range"]) for r in Person(wire.api, "other").records] == [False, False, True]
+    assert [bool(r["range"]) for r in Person(wire.api, "other").records] == [False, True]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

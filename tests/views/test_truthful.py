@@ -69,7 +69,7 @@ def test_a_session_keeps_the_global_value_that_was_typed_and_an_empty_list(
 def test_export_clear_and_import_give_back_what_was_there(worked, person, owner, wire):
     session = sessions.get(owner, "s")
     first, second = (person.write(text, pinned=True)["id"] for text in ("One", "Two"))
-    records.put_last(session, [first, second])
+    records.reorder(session, [first, session.records.last().pk, second])
     wire.api("PUT", "/pins/order", {"ids": [second, first]})
 
     def held():

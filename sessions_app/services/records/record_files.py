@@ -137,7 +137,7 @@ def _markdown(session: Session, listed: Sequence[Record], ranges: dict[int, reco
 
 
 def import_file(session: Session, content: bytes) -> ImportedRecords:
-    """Put a file's records, in its order, below the session's others. A faulty file adds none."""
+    """Put a file's records, in its order, below the person's own. A faulty file adds none."""
     saved = _read(content)
     with states.opened(session) as state, db.writing():
         present = {(r.summary, r.description, r.created): r for r in session.records.all()}
@@ -154,7 +154,7 @@ def import_file(session: Session, content: bytes) -> ImportedRecords:
         Record.objects.bulk_create(record for record, _entry in new)
         new_pins = [(record, entry) for record, entry in new if entry.pinned]
         if new:
-            records.put_last(session, [record.pk for record in listed])
+            records.put_together(session, [record.pk for record in listed])
         if new_pins:
             Pin.objects.bulk_create(_pin(session, *pair) for pair in new_pins)
             pins.put_at(session.owner, {r.pk: e.pin_place for r, e in new_pins if e.pin_place})

@@ -248,11 +248,13 @@ def reorder(session: Session, wanted: Sequence[int]) -> None:
         _rank(session, order, [*moved, wanted[0]])
 
 
-def put_last(session: Session, wanted: Sequence[int]) -> None:
-    """Move these to the end, in this order. Unlike a drag, it makes none of them the person's."""
-    last = dict.fromkeys(wanted)
-    order = session.records.values_list("id", flat=True)
-    _rank(session, [*(pk for pk in order if pk not in last), *last], moved=[])
+def put_together(session: Session, wanted: Sequence[int]) -> None:
+    """Put these, in this order, above the first untouched one. None becomes the person's by it."""
+    block = dict.fromkeys(wanted)
+    others = [row for row in session.records.values_list("id", "chosen") if row[0] not in block]
+    at = next((at for at, (_pk, chosen) in enumerate(others) if not chosen), len(others))
+    order = [pk for pk, _chosen in others]
+    _rank(session, [*order[:at], *block, *order[at:]], moved=[])
 
 
 def known_order(records: QuerySet[Record], named: Sequence[int]) -> list[int]:

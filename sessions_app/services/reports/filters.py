@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.outline import CALL, Outline
 from sessions_app.engine.parts import Kind
-from sessions_app.engine.text import unescaped
+from sessions_app.engine.text import searchable
 from sessions_app.models import Session
 
 from .. import log, states
@@ -73,5 +73,5 @@ def _hits(session: Session, _created: datetime, _revision: int, text: str) -> se
     # The log's search column is empty for what we wrote, and has the reasoning that we dropped.
     logged = set(log.containing(session, text).values_list("item", flat=True))
     entries, wanted = log.entries(session, ours), text.strip().casefold()
-    found = {e.node.item for e in entries if wanted in unescaped(e.content.transcript).casefold()}
+    found = {e.node.item for e in entries if wanted in searchable(e.content.transcript).casefold()}
     return logged.difference(node.item for node in ours) | found
