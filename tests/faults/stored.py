@@ -49,6 +49,7 @@ def fill(server):
     long = _hand_off_again_and_again(server, reach)
     headers = {"Authorization": f"Bearer {server.token}"}
     assert server.request("POST", "/api/v1/imports", saved(SAMPLES["codex"]), headers).status == 200
+    server.wait_until(lambda: not server.api("GET", "/costs/advice")["unreviewed"])
     return {"history": agent.history, "request": agent.step(), "long": long}
 
 
