@@ -56,14 +56,17 @@ class Policy(BaseModel):
         return model in (self.model, f"{self.provider}/{self.model}")
 
 
+def _pairs(text: str) -> list[tuple[str, str]]:
+    """From "name = value", separated by commas."""
+    parted = (entry.partition("=") for entry in text.split(",") if entry.strip())
+    return [(name.strip(), value.strip()) for name, _is, value in parted]
+
+
 def _policies(value: Any) -> Any:
     """A form gives them as "model = strategy", separated by commas."""
     if not isinstance(value, str):
         return value
-    pairs = (entry.partition("=") for entry in value.split(",") if entry.strip())
-    return [
-        {"model": model.strip(), "strategy": strategy.strip()} for model, _is, strategy in pairs
-    ]
+    return [{"model": model, "strategy": strategy} for model, strategy in _pairs(value)]
 
 
 Dollars = Annotated[float, Field(ge=0, le=100_000)]
@@ -102,8 +105,7 @@ def _prices(value: Any) -> Any:
     """A form gives them as "model = input/output/read/write/hour", separated by commas."""
     if not isinstance(value, str):
         return value
-    pairs = (entry.partition("=") for entry in value.split(",") if entry.strip())
-    rows = ([model, *figures.replace("$", "").split("/")] for model, _is, figures in pairs)
+    rows = ([model, *figures.replace("$", "").split("/")] for model, figures in _pairs(value))
     names = [*Price.model_fields, "too many"]
     return [dict(zip(names, map(str.strip, row), strict=False)) for row in rows]
 

@@ -15,9 +15,9 @@ from sessions_app.engine.tokens import Usage
 from sessions_app.models import Charge, Session, sql
 
 from .. import db, price_list
+from ..log import BATCH
 
 Row = dict[str, Any]
-BATCH = 900
 # A hook tells when a request began, and a log when its reply came.
 SAME_TIME = timedelta(minutes=15)
 IDENTITY = ("pk", "session_id", "ref", "at", "prompt", "cached")

@@ -14,8 +14,8 @@ from sessions_app.engine.tokens import Usage
 from sessions_app.models import Charge, Session
 
 from .. import price_list
+from ..log import BATCH
 from ..setting_fields import Settings
-from .books import BATCH
 
 # Where the money goes.
 PARTS = ("output", "prefix", "history", "input", "misses", "summaries", "side")

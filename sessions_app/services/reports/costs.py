@@ -92,7 +92,8 @@ class Spending:
     def as_csv(self, kind: By) -> File:
         text, columns = io.StringIO(), [each.name for each in fields(CostTotal)]
         writer = csv.writer(text)
-        writer.writerow([kind, *["title"] * (kind == "session"), *columns])
+        headings = [kind, "title"] if kind == "session" else [kind]
+        writer.writerow([*headings, *columns])
         for line in self.by(kind):
             figures = asdict(line) | {"usd": "" if line.usd is None else f"{line.usd:.6f}"}
             named = [line.name, line.title] if kind == "session" else [line.name]
@@ -150,11 +151,12 @@ def _named(owner_id: int) -> dict[int, _Named]:
     """An imported log goes by its live session's name."""
     owned = Session.objects.filter(owner_id=owner_id)
     rows = list(owned.values_list("pk", "origin", *_Named._fields))
-    live = {row[2]: _Named(*row[2:]) for row in rows if not row[1]}
-    return {
-        r[0]: live.get(r[2].removesuffix(sessions.LOG) if r[1] else r[2]) or _Named(*r[2:])
-        for r in rows
-    }
+    named = {pk: _Named(*facts) for pk, _origin, *facts in rows}
+    live = {named[pk].key: named[pk] for pk, origin, *_facts in rows if not origin}
+    for pk, origin, key, *_facts in rows:
+        if origin:
+            named[pk] = live.get(key.removesuffix(sessions.LOG), named[pk])
+    return named
 
 
 def of_sessions(owner: User, listed: Iterable[Session]) -> dict[str, CostTotal]:
