@@ -34,6 +34,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one line of JSON per
 Page = Annotated[str, typer.Argument(help="A path, such as /pins/.", show_default=False)]
 Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d", "%Y%m%d"], metavar="YYYY-MM-DD")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="With no path: do not ask first.")]
+Watch = Annotated[bool, typer.Option("--watch", help="Keep the named folders current too.")]
 
 # Typer's own tracebacks can show local variables, and so the token.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -147,12 +148,15 @@ def token() -> None:
 
 
 @app.command("import")
-def import_sessions(paths: Paths = None, as_json: AsJson = False, yes: Yes = False) -> None:
-    """Import saved sessions. With no path: offer those of Claude Code, Codex and DSH."""
+def import_sessions(
+    paths: Paths = None, as_json: AsJson = False, yes: Yes = False, watch: Watch = False
+) -> None:
+    """Import saved sessions. With no path: offer your agents' folders, and keep them current."""
     _set_up_locally("Drop the files on its Import page.")
     from contextui import importing
 
-    raise typer.Exit(0 if importing.run(paths or [], as_json=as_json, yes=yes) else 1)
+    went_well = importing.run(paths or [], as_json=as_json, yes=yes, watch=watch)
+    raise typer.Exit(0 if went_well else 1)
 
 
 @app.command()

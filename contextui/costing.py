@@ -17,11 +17,14 @@ WIDEST, UNPRICED = 48, "unpriced"
 
 def report(by: Any, since: date | None, until: date | None) -> dict[str, Any]:
     from sessions_app import access
+    from sessions_app.services.imports import updates, watching
     from sessions_app.services.reports import costs
 
+    server.open_database()
+    owner = access.local_user()
     if not home.running_address():
-        server.migrate()
-    found = costs.spending(access.local_user(), since=since, until=until)
+        list(updates.run(owner, [s for place in watching.agreed(owner) for s in place.sources()]))
+    found = costs.spending(owner, since=since, until=until)
     items = list(map(asdict, found.by(by)))
     more = {"parts": found.parts, "unpriced_models": found.unpriced_models}
     return {"items": items, "count": len(items), "total": asdict(found.total), **more}

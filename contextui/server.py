@@ -1,14 +1,10 @@
 """Runs the one server that a home may have."""
 
 import errno
-import gc
-import multiprocessing
 import os
-import signal
 import socket
 import sqlite3
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPConnection, HTTPSConnection
@@ -26,6 +22,7 @@ from uvicorn.supervisors import Multiprocess
 
 from contextui import backups, checks, home
 from contextui.errors import CommandError
+from sessions_app import processes
 from sessions_app.services.errors import BusyError
 
 # Clients get the number even for "localhost", which Windows tries slowly over IPv6 first.
@@ -122,6 +119,14 @@ def _address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def open_database() -> None:
+    """For a command that uses it directly. A running server must not find it changed."""
+    if not home.running_address():
+        migrate()
+    elif backups.is_behind():
+        raise CommandError("An older contextui is running on this data. Restart it first.")
+
+
 def migrate() -> None:
     from sessions_app.services import locks
 
@@ -133,7 +138,8 @@ def migrate() -> None:
                 checks.database_is_ours()
             if kept := backups.before_migrating():
                 print(f"Upgrading the database. A backup of it is in {kept}", file=sys.stderr)
-            call_command("migrate", verbosity=0, skip_checks=True)
+            if backups.is_behind():
+                call_command("migrate", verbosity=0, skip_checks=True)
     except (Timeout, BusyError):
         raise CommandError(
             "Another contextui is still upgrading or copying this database."
@@ -149,29 +155,22 @@ def load_application() -> Any:
     from contextui.asgi import application
     from sessions_app.services import price_list, retention
     from sessions_app.services.edits import worker
+    from sessions_app.services.imports import watching
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
     price_list.load()
     # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.
     sys.setswitchinterval(0.0001)
-    # Sessions are many small objects without cycles, and looking through them pauses a step.
-    gc.freeze()
-    gc.set_threshold(20_000, 2, 400)
+    processes.collect_rarely()
     worker.start()
     retention.start()
+    watching.start()
     return application
 
 
 def load_in_worker() -> Any:
-    threading.Thread(target=_end_with_parent, name="parent", daemon=True).start()
+    processes.end_with_parent()
     return load_application()
-
-
-def _end_with_parent() -> None:
-    """The workers of a killed server would keep its port, and no other could start."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        signal.raise_signal(signal.SIGTERM)
 
 
 def _single() -> Callable[[list[socket.socket]], None]:

@@ -103,6 +103,7 @@ if REDIS_URL:
 # Django insists on a key, but signs nothing with it: workers need not agree on one.
 SECRET_KEY = secrets.token_hex(32)
 TOKEN_FILE = home.token_file()
+LOCK_FOLDER = home.folder() / "locks"
 # Browsers share cookies between ports, so each home needs names of its own. A team's workers may
 # each have another home.
 _HOME_ID = "team" if TEAM else hashlib.sha256(bytes(home.folder())).hexdigest()[:8]

@@ -10,7 +10,14 @@ _folder = tempfile.TemporaryDirectory(prefix="contextui-tests-", ignore_cleanup_
 for _name in [name for name in os.environ if name.startswith("CONTEXTUI_")]:
     del os.environ[_name]
 os.environ["CONTEXTUI_HOME"] = _folder.name
-for _name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME"):
+for _name in (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "DSH_HOME",
+    "GEMINI_CLI_HOME",
+    "PI_CODING_AGENT_DIR",
+    "XDG_DATA_HOME",
+):
     os.environ[_name] = str(home.folder() / "harnesses" / _name.partition("_")[0].lower())
 home.prepare()
 

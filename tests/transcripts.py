@@ -1,6 +1,8 @@
 """Small transcripts of our own, in every format that can be imported."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 from tests.dialects import ANTHROPIC, CHAT, RESPONSES
 from tests.harness import OUTPUT
@@ -156,3 +158,116 @@ def usual_home(root):
         (root / name).write_bytes(saved(content))
     homes = {"CLAUDE_CONFIG_DIR": "claude", "CODEX_HOME": "codex", "DSH_HOME": "dsh"}
     return {variable: str(root / name) for variable, name in homes.items()}
+
+
+class Pi(list):
+    """Each entry hangs on the one before, unless `under` names another."""
+
+    def __init__(self):
+        header = {"type": "session", "version": 3, "id": "p1", "cwd": "/shop"}
+        self.append(header | {"timestamp": "2026-03-01T10:00:00Z"})
+
+    def entry(self, kind, *, under=None, **fields):
+        before = self[-1]["id"] if len(self) > 1 else None
+        links = {"id": f"e{len(self)}", "parentId": under or before}
+        self.append({"type": kind, **links, "timestamp": "2026-03-01T10:01:00Z", **fields})
+        return self
+
+    def says(self, role, *content, under=None, **fields):
+        return self.entry(
+            "message", under=under, message={"role": role, "content": content} | fields
+        )
+
+    def reply(self, block, stop="stop"):
+        usage = {"input": 10, "output": 20, "cacheRead": 900 + len(self), "cacheWrite": 90}
+        return self.says("assistant", block, model="claude-fable-5", usage=usage, stopReason=stop)
+
+    def turn(self, request, *, under=None):
+        call = {"type": "toolCall", "id": f"c{len(self)}", "name": "read", "arguments": {}}
+        self.says("user", text(request), under=under).reply(call, "toolUse")
+        return self.says("toolResult", text(OUTPUT), toolCallId=call["id"]).reply(text("Done."))
+
+
+class OpenCode(list):
+    """The messages of an export."""
+
+    def says(self, role, *parts, **info):
+        at = {"created": 1772359200000 + len(self) * 1000}
+        self.append(
+            {"info": {"id": f"m{len(self)}", "role": role, "time": at} | info, "parts": parts}
+        )
+        return self
+
+    def reply(self, *parts, **info):
+        tokens = {
+            "input": 10,
+            "output": 15,
+            "reasoning": 5,
+            "cache": {"read": 900 + len(self), "write": 90},
+        }
+        return self.says(
+            "assistant", *parts, modelID="gpt-5.5", tokens=tokens, finish="stop", **info
+        )
+
+    def turn(self, request, **time):
+        state = {"status": "completed", "input": {}, "output": OUTPUT, "time": time}
+        call = {"type": "tool", "callID": f"c{len(self)}", "tool": "read", "state": state}
+        return self.says("user", text(request)).reply(call).reply(text("Done."))
+
+    def exported(self, **info):
+        about = {"id": "o1", "directory": "/shop", "time": {"created": 1772359200000}}
+        return {"info": about | info, "messages": self}
+
+    def store(self, file, session="o1"):
+        """In OpenCode's own tables."""
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(file)) as database, database:
+            database.executescript(OPENCODE_TABLES)
+            row = [session, None, "New session - 2026", "/shop", 1772359200000, 0, None]
+            database.execute("REPLACE INTO session VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            for message in self:
+                name, at = session + message["info"]["id"], message["info"]["time"]["created"]
+                row = [name, session, at, at, json.dumps(message["info"])]
+                database.execute("REPLACE INTO message VALUES (?, ?, ?, ?, ?)", row)
+                for number, part in enumerate(message["parts"]):
+                    row = [f"{name}-{number}", name, session, json.dumps(part)]
+                    database.execute("REPLACE INTO part VALUES (?, ?, ?, ?)", row)
+
+
+OPENCODE_TABLES = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS session
+    (id PRIMARY KEY, parent_id, title, directory, time_created, time_updated, revert);
+CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, time_updated, data);
+CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, data);
+"""
+
+
+class Gemini(list):
+    def __init__(self):
+        self.append({"sessionId": "g1", "projectHash": "0", "startTime": "2026-03-01T10:00:00Z"})
+
+    def says(self, kind, content, **fields):
+        at = "2026-03-01T10:01:00Z"
+        self.append(
+            {"id": f"g{len(self)}", "timestamp": at, "type": kind, "content": content} | fields
+        )
+        return self
+
+    def reply(self, content):
+        tokens = {"input": 1000 + len(self), "cached": 900, "output": 15, "thoughts": 5}
+        return self.says("gemini", content, model="gemini-2.5-flash", tokens=tokens)
+
+    def turn(self, request):
+        call = {"id": f"c{len(self)}", "name": "read", "args": {}}
+        answer = [{"functionResponse": call | {"response": {"output": OUTPUT}}}]
+        self.says("user", [{"text": request}]).reply("")
+        self.append(self[-1] | {"toolCalls": [call | {"result": answer}]})
+        return self.says("user", answer).reply("Done.")
+
+
+SAMPLES |= {
+    "pi": Pi().turn("修复购物车"),
+    "opencode": OpenCode().turn("修复购物车").exported(),
+    "gemini-cli": Gemini().turn("修复购物车"),
+}

@@ -50,10 +50,15 @@ def before_migrating() -> Path | None:
     executor = MigrationExecutor(connection)
     applied = {name for app, name in executor.loader.applied_migrations if app == files.APP}
     files.require_known(applied, f"The data in {_store().place()}")
-    if not (applied and executor.migration_plan(executor.loader.graph.leaf_nodes())):
+    if not (applied and is_behind()):
         return None
     save(file := files.new("before-upgrade", _store().SUFFIX))
     return file
+
+
+def is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def _store() -> ModuleType:

@@ -139,7 +139,7 @@ def get_session(request: HttpRequest, key: str) -> object:
 @router.delete("/sessions/{key}", response={204: None})
 def delete_session(request: HttpRequest, key: str) -> None:
     """Erase the session's messages, records and subagents. Its pins stay."""
-    sessions.delete(session_of(request, key))
+    sessions.delete(session_of(request, key), for_good=True)
 
 
 @router.get("/sessions/{key}/meter", response=MeterOut)

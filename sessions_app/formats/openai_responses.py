@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from sessions_app.engine.bundles import Manners
 from sessions_app.engine.parts import Content, Kind, Part
@@ -93,12 +94,19 @@ def _message(item: Json) -> Content:
 
 def _from_agent(item: Json) -> Content:
     """Codex names agents by path. What a parent tells its subagent is that one's request."""
-    parts = base.plain_parts(item.get("content"))
+    parts = [_told(block) for block in base.as_blocks(item.get("content"))]
     if base.as_text(item.get("recipient")).startswith(f"{item.get('author')}/"):
         # No summary can quote a task that is encrypted.
         sealed = "encrypted_content" in map(base.block_type, base.as_blocks(item.get("content")))
         return Content("user", Kind.PERSON, tuple(parts), lasting=sealed)
-    return Content("user", Kind.CONTEXT, tuple(Part("context", part.text) for part in parts))
+    return Content("user", Kind.CONTEXT, tuple(replace(part, type="context") for part in parts))
+
+
+def _told(block: Any) -> Part:
+    if base.block_type(block) != "encrypted_content":
+        return base.plain_part(block)
+    sealed = base.reasoning_part("", sealed=block.get("encrypted_content"))
+    return Part("other", "(encrypted)", opaque_tokens=sealed.opaque_tokens)
 
 
 def _output(name: str, item: Json) -> Content:

@@ -14,7 +14,8 @@ HARNESS_TEXT = re.compile(
     r"|A session-scoped Stop hook is now active|Caveat: The messages below were generated"
     r"|Skill \S+ (?:is|was) already loaded|Attached (?:image\(s\)|media) from tool result:"
     r"|(?:What did we do so far\?|Continue if you have next steps, or stop and ask [^\n]*)\s*\Z"
-    r"|<task-notification>"
+    r"|<task-notification>|\[ERROR\] You did not use a tool in your previous response"
+    r"|# (?:task_progress RECOMMENDED|TODO LIST UPDATE REQUIRED)"
 )
 # The person's words may follow these.
 NOTE = re.compile(r"\[(?:Request interrupted by user|Left out: )[^\]\n]*\]")
@@ -27,12 +28,12 @@ COMPACTION = re.compile(
 SKILL_TEXT = re.compile(r"Base directory for this skill: (?:.*[/\\])?(.*)")
 AGENTS_FILE = re.compile(r"# (AGENTS\.md instructions.*)")
 # The person's words may stand before or after these.
-STANDING_TAGS = ("environment_context", "user_instructions", "skill")
+STANDING_TAGS = ("environment_context", "user_instructions", "skill", "session_context")
 OTHER_TAGS = (
     *("system-reminder", "turn_aborted", "local-command-caveat", "recommended_plugins"),
     *("ide_opened_file", "ide_selection", "environment_details", "subagent_notification"),
     *("local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"),
-    "user_shell_command",
+    *("user_shell_command", "hook_context"),
 )
 OPENING_TAG = re.compile(rf"<({'|'.join(STANDING_TAGS + OTHER_TAGS)})(?: [^<>\n]*)?>")
 CLOSING_TAG = re.compile(r"</(system-reminder|environment_details)>\Z")

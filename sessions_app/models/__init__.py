@@ -3,13 +3,16 @@
 from .accounts import Token
 from .charges import Charge, Review
 from .edits import Edit, Job, Protection, Writer
+from .imports import Deletion, Folder, Receipt
 from .memory import Note, Window
 from .records import Injection, Pin, Record
 from .sessions import Message, Preferences, Session, Step
 
 __all__ = [
     "Charge",
+    "Deletion",
     "Edit",
+    "Folder",
     "Injection",
     "Job",
     "Message",
@@ -17,6 +20,7 @@ __all__ = [
     "Pin",
     "Preferences",
     "Protection",
+    "Receipt",
     "Record",
     "Review",
     "Session",

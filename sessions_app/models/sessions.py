@@ -2,6 +2,12 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+LOG = "-imported"  # ends the id of an imported session whose own is a live one's
+
+
+def own_key(key: str) -> str:
+    return key.removesuffix(LOG)
+
 
 class Preferences(models.Model):
     """The settings that an owner changed for all their sessions."""
@@ -73,9 +79,14 @@ class Session(models.Model):
     def imported(self) -> bool:
         return bool(self.origin)
 
+    @property
+    def own_key(self) -> str:
+        """The id that its harness knows it by."""
+        return own_key(self.key)
+
 
 class Message(models.Model):
-    """One entry of the log. Rows are never changed."""
+    """One entry of the log. Its text is never changed."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="messages", db_index=False)
     item = models.PositiveIntegerField()

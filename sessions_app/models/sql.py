@@ -11,6 +11,7 @@ from typing import Any
 from django.db import connection, models
 
 Row = Mapping[str, Any]
+PLAIN = {str, int, bool}
 
 
 def _run(statement: str, *values: Any) -> list[Any]:
@@ -20,6 +21,8 @@ def _run(statement: str, *values: Any) -> list[Any]:
 
 
 def _adapt(value: Any) -> Any:
+    if type(value) in PLAIN:
+        return value
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
     return json.dumps(value) if isinstance(value, dict | list) else value
@@ -56,6 +59,12 @@ def update(model: type[models.Model], rows: Sequence[Row]) -> None:
 def _run_many(statement: str, rows: Sequence[Row]) -> None:
     with connection.cursor() as cursor:
         cursor.executemany(statement, [[_adapt(value) for value in row.values()] for row in rows])
+
+
+def update_shapes(session_id: int, shapes: Sequence[tuple[str, int]]) -> None:
+    statement = "UPDATE sessions_app_message SET shape = %s WHERE item = %s AND session_id = %s"
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, [(*each, session_id) for each in shapes])
 
 
 def update_session(session_id: int, values: Row) -> bool:

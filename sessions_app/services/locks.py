@@ -1,4 +1,4 @@
-"""Who waits for whom. With SQLite there is one process; PostgreSQL's locks reach across many.
+"""Who waits for whom. With SQLite there is one server; PostgreSQL's locks reach across many.
 
 A session's lock comes first, then the write lock. No wait lasts longer than `PATIENCE`, and
 PostgreSQL frees the locks of a process that dies.
@@ -12,12 +12,15 @@ from contextvars import ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
 
+from django.conf import settings
 from django.db import Error, OperationalError, connection
+from filelock import FileLock, Timeout
 
 from .errors import BusyError
 
 MIGRATION, SUMMARY_JOBS = "migrate", "summary jobs"
 PATIENCE = 60  # seconds
+LOCK_FILES = 64
 LOCK_NOT_AVAILABLE = "55P03"
 
 _guard = threading.Lock()
@@ -70,6 +73,17 @@ def session(owner_id: int, key: str) -> Iterator[None]:
         lock = _sessions.setdefault(name, threading.RLock())
     with holding(lock), acting_for(owner_id), everywhere(name):
         yield
+
+
+@contextmanager
+def imported(session_pk: int) -> Iterator[None]:
+    """Imports run in processes of their own, also on SQLite. Take it after the session's lock."""
+    file = settings.LOCK_FOLDER / str(session_pk % LOCK_FILES)
+    try:
+        with nullcontext() if are_shared() else FileLock(file, PATIENCE, is_singleton=True):
+            yield
+    except Timeout:
+        raise BusyError from None
 
 
 @contextmanager

@@ -143,6 +143,11 @@ def _shape(node: Node) -> str:
     return dump(shape) if any(shape) else ""
 
 
+def rebind(session: Session, nodes: Sequence[Node]) -> None:
+    """Store the prefixes that these replies are now known to have been made under."""
+    sql.update_shapes(session.pk, [(_shape(node), node.id) for node in nodes])
+
+
 def load(session: Session, log: Log) -> None:
     """Add the messages that `log` does not have yet."""
     columns = ("item", "kind", "tokens", "digest", "follows", "written", "shape")

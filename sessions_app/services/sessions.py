@@ -1,5 +1,6 @@
 """Finding, naming and deleting sessions."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from itertools import count
@@ -12,14 +13,14 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import gist, storable
-from sessions_app.models import Injection, Pin, Record, Session
+from sessions_app.models import Deletion, Injection, Pin, Record, Session
+from sessions_app.models.sessions import LOG
 
 from . import db, families, locks, log, settings, states
 from .charges import books
 from .errors import NotFoundError, RefusedError
 
 KEY = re.compile(r"(?!\.{1,2}\Z)[^/\x00-\x1f\x7f]{1,200}")
-LOG = "-imported"  # ends the id of an imported session whose own is a live one's
 DEMO_KEY, DEMO_HARNESS = "contextui-demo", "demo script"
 
 
@@ -42,7 +43,7 @@ def twin(session: Session) -> Session | None:
     """A live session's imported log, or the other way round."""
     owned = Session.objects.filter(owner_id=session.owner_id)
     if session.imported:
-        return owned.filter(key=session.key.removesuffix(LOG), origin="").first()
+        return owned.filter(key=session.own_key, origin="").first()
     return owned.filter(key=session.key + LOG).exclude(origin="").first()
 
 
@@ -81,15 +82,23 @@ def title_from(new: Iterable[log.New]) -> str:
     return next((gist(n.content.words, 80) for n in new if n.node.kind is Kind.PERSON), "")
 
 
-def delete(session: Session) -> None:
-    """Erase the session and its subagents, messages and all. Their pins stay."""
+def hashed(name: str) -> str:
+    """For a name that must be known again after all that it names has been erased."""
+    return hashlib.sha256(ascii(name).encode()).hexdigest()
+
+
+def delete(session: Session, *, for_good: bool = False) -> None:
+    """Erase the session and its subagents, messages and all. Their pins stay. `for_good`: their
+    logs will not bring them back."""
     if not session.imported and (imported := twin(session)):
-        delete(imported)
+        delete(imported, for_good=for_good)
     with locks.session(session.owner_id, session.key), db.erasing():
         for member in [session, *families.subagents(session)]:
             Pin.objects.filter(record__session=member).update(home=str(member))
             member.records.filter(pin=None).delete()
             Record.objects.filter(session=member).update(items=[])
+            for name in filter(None, [member.origin, hashed(member.own_key)] if for_good else []):
+                Deletion.objects.create(owner_id=member.owner_id, name=name)
             books.forget(member)
             states.forget(member.pk)
             Session.objects.filter(pk=member.pk).delete()

@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -93,7 +93,8 @@ def snapshot(session: Session) -> State:
 @contextmanager
 def opened(session: Session) -> Iterator[State]:
     """The session's present state, which no step changes while it is open."""
-    with locks.session(session.owner_id, session.key):
+    beside_imports = locks.imported(session.pk) if session.imported else nullcontext()
+    with locks.session(session.owner_id, session.key), beside_imports:
         state = find(session.owner_id, session.key)
         if state is None or state.session.pk != session.pk:
             raise NotFoundError(_("This session has been deleted."))

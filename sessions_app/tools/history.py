@@ -46,7 +46,7 @@ def _hit(hit: search.Hit, asking: Session) -> dict[str, object]:
 
 def _answer(found: search.Found, asking: Session) -> str:
     # A session and its imported log say the same.
-    hits = {(h.session.key.removesuffix(sessions.LOG), h.excerpt): h for h in found.hits[::-1]}
+    hits = {(h.session.own_key, h.excerpt): h for h in found.hits[::-1]}
     items = [_hit(h, asking) for h in found.hits if h.session == asking or h in hits.values()]
     more = {"has_more": bool(found.next_cursor), "next_cursor": found.next_cursor}
     return as_json({"items": items, **more, "scan_limited": found.scan_limited})

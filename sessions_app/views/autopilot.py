@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from sessions_app.models import Session
-from sessions_app.services import sessions, settings
+from sessions_app.services import settings
 from sessions_app.services.edits import audit
 from sessions_app.services.errors import NotFoundError
 from sessions_app.services.replay import background
@@ -22,7 +22,12 @@ from .settings import SettingsForm
 RECENT_GROUPS = 3
 # On a longer session, the dry run and the comparison wait to be asked for.
 LONGEST_UNASKED = 2000
-RESUMING = {"Claude Code": "contextui run claude --resume", "Codex": "contextui run codex resume"}
+RESUMING = {
+    "Claude Code": "contextui run claude --resume",
+    "Codex": "contextui run codex resume",
+    "OpenCode": "contextui run opencode --session",
+    "pi": "contextui run pi --session",
+}
 
 
 MODES = {
@@ -62,7 +67,7 @@ def tab(request: HttpRequest, session: Session) -> HttpResponse:
 def _resume_command(session: Session) -> str:
     if session.parent or session.harness not in RESUMING:
         return ""
-    return f"{RESUMING[session.harness]} {shlex.quote(session.key.removesuffix(sessions.LOG))}"
+    return f"{RESUMING[session.harness]} {shlex.quote(session.own_key)}"
 
 
 @view("POST")

@@ -5,16 +5,17 @@ from collections import Counter
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 
 from sessions_app.formats.transcripts import LARGEST_FILE
 from sessions_app.models import Session
 from sessions_app.services.downloads import attachment
 from sessions_app.services.errors import RefusedError
-from sessions_app.services.imports import files, folders, glances
+from sessions_app.services.imports import files, folders, glances, updates, watching
 from sessions_app.services.reports import exports
 
 from .frame import render_page
-from .http import owner, uploaded, view
+from .http import changed, owner, uploaded, view
 
 PER_PAGE = 50
 
@@ -26,14 +27,18 @@ def offer() -> dict[str, int]:
 
 @view("GET")
 def page(request: HttpRequest) -> HttpResponse:
-    query = request.GET.get("q", "")
-    found = [f for f in folders.found() if query.casefold() in f"{f.harness} {f.name}".casefold()]
-    shown = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
+    query, found = request.GET.get("q", ""), folders.found()
+    matching = [f for f in found if query.casefold() in f"{f.harness} {f.name}".casefold()]
+    shown = Paginator(matching, PER_PAGE).get_page(request.GET.get("page"))
+    counts, agreed = Counter(each.place for each in found), watching.agreed(owner(request))
+    places = dict.fromkeys([*folders.usual(), *agreed])
     context = {
         "page": shown,
         "glances": glances.at(owner(request), list(shown)),
-        "everything": [{"path": file.path, "name": file.name} for file in found],
-        "folders": folders.usual_folders().values(),
+        "places": [(p, counts[p], p in agreed) for p in places if counts[p] or p in agreed],
+        "unagreed": [place for place in counts if place not in agreed],
+        "usual": folders.usual(),
+        "progress": watching.progress,
         "query": query,
         "megabytes": LARGEST_FILE // 2**20,
     }
@@ -41,11 +46,23 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @view("POST")
+def keep_current(request: HttpRequest) -> HttpResponse:
+    watching.agree_to_usual(owner(request), request.POST.getlist("path"))
+    return changed(_("New and grown logs will appear by themselves."))
+
+
+@view("POST")
+def stop(request: HttpRequest) -> HttpResponse:
+    watching.stop(owner(request), request.POST.get("path", ""))
+    return changed(_("Stopped. The sessions that were imported stay."))
+
+
+@view("POST")
 def bring(request: HttpRequest) -> HttpResponse:
     """One file, uploaded or found. A refusal is a line in the list of results like any other."""
     try:
         if path := request.POST.get("path"):
-            imported = files.import_found(owner(request), path)
+            imported = updates.import_found(owner(request), path)
         else:
             imported = files.import_file(owner(request), uploaded(request))
     except RefusedError as error:

@@ -93,7 +93,7 @@ def launched(request: HttpRequest, launch: str) -> HttpResponse:
 @view("GET", "POST")
 def delete(request: HttpRequest, session: Session) -> HttpResponse:
     if request.method == "POST":
-        sessions.delete(session)
+        sessions.delete(session, for_good=True)
         return HttpResponseClientRedirect(reverse("home"))
     context = {
         "session": session,

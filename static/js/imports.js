@@ -95,8 +95,7 @@ picker.addEventListener("change", () => {
 importer.addEventListener("close", () => (waiting = []));
 
 document.addEventListener("click", ({ target }) => {
-  const { chooseFiles, importPath, importAll, name } = target.closest("button")?.dataset ?? {};
+  const { chooseFiles, importPath, name } = target.closest("button")?.dataset ?? {};
   if (chooseFiles !== undefined) picker.click();
   if (importPath) start([{ name, path: importPath }]);
-  if (importAll) start(JSON.parse(document.getElementById(importAll).textContent));
 });

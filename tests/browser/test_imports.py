@@ -49,8 +49,11 @@ def test_the_first_visit_offers_the_sessions_on_this_computer(ui, page, server, 
     expect(page.get_by_text("Claude Code · 1")).to_be_visible()
     page.get_by_role("main").get_by_role("link", name="Import sessions").click()
     assert server.api("GET", "/sessions")["count"] == 0
-    ui.press("Import all 3")
-    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(4)
+    ui.press("Import all, and keep current")
+    expect(page.get_by_role("link", name="Imported")).to_have_count(3)
+    assert server.api("GET", "/sessions")["count"] == 4
+    page.get_by_role("button", name="Stop").first.click()
+    expect(page.get_by_text("Kept current")).to_have_count(2)
 
 
 def test_a_dropped_folder_brings_its_gzipped_transcripts(page, tmp_path):

@@ -36,7 +36,7 @@ SAVED_AS = {
 @pytest.mark.parametrize("source", SAMPLES)
 def test_however_it_was_saved_it_reads_the_same(source, way):
     clean = saved(SAMPLES[source])
-    first, second = transcripts.read(clean), transcripts.read(SAVED_AS[way](clean))
+    first, second = (transcripts.read(transcripts.unpack(d)) for d in (clean, SAVED_AS[way](clean)))
     assert [item.message for item in second.items] == [item.message for item in first.items]
     assert second.skipped == []
 
@@ -46,7 +46,7 @@ def test_bad_lines_are_reported_and_the_rest_imports(bring):
     lines[3] = lines[3][:50] + b"\n"
     deep = {"type": "user", "message": {"content": json.loads("[" * 150 + "]" * 150)}}
     lines[5:5] = [
-        b'{"type": "novel"}\n',
+        b'{"type": "novel", "message": {"role": "user", "content": "Hi"}}\n',
         b'"caf\xe9 au lait"\n',
         b'{"type": "user"}\n',
         saved(deep),
@@ -82,13 +82,13 @@ def test_half_a_character_and_a_nul_are_survived(bring):
         (b"name,age\nAda,36\n", "Line 1: It is not complete JSON."),
         (b'[\n  {"role": "user",\n  "content": "cut', "Line 3: It is not complete JSON."),
         (b"[" * 100_000, "nested more than 100"),
-        (b"\x1f\x8b" + b"nonsense" * 9, "compressed data is damaged"),
-        (zstandard.FRAME_HEADER + b"nonsense" * 9, "compressed data is damaged"),
+        (b"\x1f\x8b" + b"nonsense" * 9, "compressed data is cut off"),
+        (zstandard.FRAME_HEADER + b"nonsense" * 9, "compressed data is cut off"),
     ],
     ids=range(7),
 )
 def test_what_is_no_transcript_is_refused_and_stores_nothing(bring, content, cause):
-    with pytest.raises(ValueError, match=f"Expected a Claude Code.*{cause}"):
+    with pytest.raises(ValueError, match=f"Expected a log of Claude Code.*{cause}"):
         bring(content)
     assert not Session.objects.exists()
 

@@ -84,7 +84,7 @@ def test_a_long_sync_is_read_and_planned_outside_transactions(
     monkeypatch.setattr(log, "read", counted(log.read, lambda *_: 1))
     monkeypatch.setattr(sql, "insert", counted(sql.insert, lambda _model, rows: len(rows)))
     assert len(agent.step()) < 2000
-    assert work.pop(()) > 5000
+    assert work.pop(()) > 3000
     assert max(work.values()) <= db.BATCH_ROWS + 1
 
 

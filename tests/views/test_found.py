@@ -10,7 +10,7 @@ def test_a_found_file_shows_its_request_and_whether_it_is_imported(
 ):
     for name, folder in usual_home(tmp_path).items():
         monkeypatch.setenv(name, folder)
-    path = folders.usual_folders()["Claude Code"] / "shop.jsonl"
+    path = folders.usual()[0].path / "shop.jsonl"
     path.write_bytes(saved(Claude("shop").turn("Mend the cart")))
     assert "Mend the cart" in dashboard.text("/import/")
     assert ">Imported<" not in dashboard.text("/import/")

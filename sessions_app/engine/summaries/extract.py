@@ -184,13 +184,16 @@ def _summaries(past: Past, room: Room) -> Iterator[Told]:
         yield Told(at, f"An earlier summary, as things stood then:\n{shown}")
 
 
-def of_turn(entries: Sequence[Entry], *, summary: int, description: int) -> tuple[str, str]:
+def of_turn(
+    turn: Sequence[Node], read: Reader, *, summary: int, description: int
+) -> tuple[str, str]:
     """What was asked, and what came of it, within these lengths."""
-    asked = gist(entries[0].content.words, summary) or "(a request without text)"
-    last = next(e for e in reversed(entries) if e.node.kind not in (Kind.CONTEXT, Kind.SYSTEM))
+    ending = next(node for node in reversed(turn) if node.kind not in (Kind.CONTEXT, Kind.SYSTEM))
+    first, last = read([turn[0], ending])
+    asked = gist(first.content.words, summary) or "(a request without text)"
     if last.node.kind is Kind.ASSISTANT and last.content.words and not last.node.calls:
         return asked, gist(last.content.words, description)
-    tools = [tool for entry in entries for tool in entry.node.tools]
+    tools = [tool for node in turn for tool in node.tools]
     stopped = f"after {_tally(tools)}" if tools else "before a reply"
     return asked, clip(f"Interrupted {stopped}.", description)
 

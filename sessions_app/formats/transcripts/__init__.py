@@ -2,40 +2,55 @@
 
 from itertools import islice
 
-from . import claude_code, codex, dsh, lists, replay, stored
-from .decoding import LARGEST_FILE, MOST_LINES, decode, may_be_transcript
+from . import claude_code, codex, dsh, gemini, lists, opencode, pi, replay, stored
+from .decoding import LARGEST_FILE, MOST_LINES, Text, decode, may_be_transcript, unpack
 from .transcript import Flaw, Item, JsonLine, NoTranscriptError, Skipped, Transcript
 
 __all__ = [
+    "GROWING",
     "LARGEST_FILE",
     "MOST_LINES",
     "Flaw",
     "Item",
     "NoTranscriptError",
     "Skipped",
+    "Text",
     "Transcript",
     "may_be_transcript",
     "read",
+    "unpack",
 ]
 
-READERS = (stored, claude_code, codex, dsh, replay, lists)
+# Those that are written line by line, so that their ends can be read alone.
+GROWING = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "pi": pi,
+    "dsh": dsh,
+    "gemini-cli": gemini,
+    "opencode": opencode,
+}
+READERS = (stored, *GROWING.values(), replay, lists)
 # A file with nothing familiar in this many lines is something else.
 PATIENCE = 10_000
 
 
-def read(data: bytes) -> Transcript:
-    """Raises `NoTranscriptError` unless the file holds at least one message."""
-    decoded = decode(data)
+def read(text: Text, source: str = "") -> Transcript:
+    """Raises `NoTranscriptError` unless the file holds at least one message. The end of a file
+    needs its `source` named."""
+    decoded = decode(text)
     lines = list(islice(decoded, PATIENCE))
     values = [line.value for line in lines if isinstance(line, JsonLine)]
-    reader = next((r for value in values for r in READERS if r.recognises(value)), None)
-    if reader is None:
+    fitting = (reader for value in values for reader in READERS if reader.recognises(value))
+    if not (reader := GROWING.get(source) or next(fitting, None)):
         raise NoTranscriptError(next((line for line in lines if isinstance(line, Skipped)), None))
     lines += decoded
-    records = [line for line in lines if isinstance(line, JsonLine)]
-    skipped = [line for line in lines if isinstance(line, Skipped)]
-    transcript: Transcript = reader.read(records)
-    transcript.skipped = sorted(skipped + transcript.skipped)
+    transcript: Transcript = reader.read([line for line in lines if isinstance(line, JsonLine)])
+    # Another program's log may have a few lines that look like those of one we know.
+    if transcript.items and len(transcript.skipped) > max(2 * len(transcript.items), 2):
+        raise NoTranscriptError
+    transcript.skipped += [line for line in lines if isinstance(line, Skipped)]
+    transcript.skipped.sort()
     if not transcript.history:
         raise NoTranscriptError(next(iter(transcript.skipped), None))
     return transcript

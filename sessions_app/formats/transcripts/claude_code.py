@@ -7,19 +7,16 @@ from typing import Any
 from sessions_app.engine.parts import Kind
 
 from .. import FORMATS
-from ..base import Json, as_blocks, as_text
+from ..base import Json, as_blocks, as_text, field
 from ..limits import shallow
 from . import claude_attachments
-from .transcript import Item, JsonLine, Transcript, moment, usage_of
+from .transcript import CLEARED, Item, JsonLine, Transcript, moment, usage_of
 
 TREE = ("user", "assistant", "system", "attachment", "progress")
 # From the weakest to the strongest.
 TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
-BOOKKEEPING = (
-    *("file-history-snapshot", "queue-operation", "last-prompt", "mode", "permission-mode"),
-    *("agent-name", "agent-color", "agent-setting", "pr-link", "tag", "worktree-state"),
-)
-CLEARED = "[Old tool result content cleared]"
+# It quotes a message that has a line of its own.
+BLOB = "api-request-blob"
 
 
 def recognises(record: Json) -> bool:
@@ -49,22 +46,33 @@ def _contexts(records: Sequence[JsonLine]) -> list[list[JsonLine]]:
     return list(contexts.values())
 
 
+def _said(record: Json) -> object:
+    return record["type"], field(record, "message").get("content"), record.get("attachment")
+
+
 class _Reader:
     def __init__(self, records: Sequence[JsonLine]) -> None:
         self.records = records
         self.transcript = Transcript("claude-code", "anthropic", "Claude Code")
         self.titles: dict[str, Any] = {}
         self.lines: dict[str, int] = {}  # by uuid
+        self.by_uuid: dict[object, Json] = {}
         self.parents: dict[int, int] = {}  # by line; 0 for a root
         self.items: dict[int, Item] = {}  # by line; the lines of one reply share theirs
         self.replies: dict[str, Item] = {}
         self.boundaries: dict[int, Json] = {}
+        self.grown: set[Item] = set()  # replies whose content has not been read since
+        self.shapes: dict[str, Json] = {}  # the system prompt and tools of requests, by hash
+        self.requests: dict[str, str] = {}  # by id: the hash of its shape
 
     def read(self) -> Transcript:
         transcript = self.transcript.fill(self.records, self._take)
         for name in TITLES:
             transcript.describe(title=self.titles.get(name))
+        for item in self.grown:
+            item.content = FORMATS[transcript.format].read(item.message)
         self._abandon_branches()
+        self._gather_system_messages()
         self._compact()
         return transcript
 
@@ -74,11 +82,16 @@ class _Reader:
             self.titles[name] = record[TITLES[name]]
         elif name in TREE:
             # A resumed session may write its earlier lines once more.
-            if record.get("uuid") not in self.lines:
+            earlier = self.by_uuid.setdefault(record.get("uuid") or line, record)
+            if earlier is record or _said(earlier) != _said(record):
                 self._link(line, record)
                 self._converse(line, record)
-        elif name not in BOOKKEEPING:
-            self.transcript.unknown(line, name)
+        elif name == "api-request-shape":
+            self.shapes[record["shapeHash"]] = shallow(record["shape"])
+        elif name == "api-request":
+            self.requests[record["id"]] = record["shapeHash"]
+        elif name != BLOB:
+            self.transcript.pass_over(line, record)
 
     def _link(self, line: int, record: Json) -> None:
         """A parent that the file lacks is taken to be the line before."""
@@ -86,6 +99,8 @@ class _Reader:
         parent = record.get("parentUuid") or record.get("logicalParentUuid")
         is_root = not parent and "uuid" in record and record["type"] != "system"
         self.parents[line] = 0 if is_root else self.lines.get(parent or "", before)
+        if parent not in self.lines and record["type"] != "progress" and "uuid" in record:
+            self.transcript.looks_back = line
         self.lines[record.get("uuid") or f"line {line}"] = line
 
     def _converse(self, line: int, record: Json) -> None:
@@ -96,7 +111,9 @@ class _Reader:
                 self.items[line] = self._reply(line, record)
             case "user", _:
                 self.items[line] = self._user(line, record)
-            case "attachment", _ if found := claude_attachments.read(record["attachment"]):
+            case "attachment", _ if record["attachment"]["type"] == "prompt_snapshot":
+                self._snapshot(record["attachment"])
+            case "attachment", _ if found := claude_attachments.read(record):
                 self.items[line] = transcript.derive(line, found[0], at=at, kind=found[1])
             case "system", "local_command":
                 message = {"role": "user", "content": record["content"]}
@@ -107,12 +124,20 @@ class _Reader:
     def _identify(self, record: Json) -> None:
         transcript, session = self.transcript, record.get("sessionId")
         transcript.started = transcript.started or moment(record.get("timestamp"))
-        transcript.describe(project=transcript.project or record.get("cwd"))
+        if not transcript.project:
+            transcript.describe(project=record.get("cwd"))
         if record.get("isSidechain"):
             agent = record.get("agentId") or next(iter(self.lines))
             transcript.describe(id=f"agent-{agent}", parent=session)
-        else:
+        elif session != transcript.id:
             transcript.describe(id=session)
+
+    def _snapshot(self, snapshot: Json) -> None:
+        """The system prompt and tools, for versions that do not log their requests."""
+        if not self.requests:
+            self.transcript.describe(system="\n\n".join(snapshot["systemPrompt"]))
+            tools = [tool.get("schema", tool) for tool in shallow(snapshot.get("tools") or [])]
+            self.transcript.tools = tools or self.transcript.tools
 
     def _user(self, line: int, record: Json) -> Item:
         message = {"role": "user", "content": record["message"]["content"]}
@@ -127,13 +152,16 @@ class _Reader:
         if item := self.replies.get(name):
             blocks = item.message["content"]
             blocks += [block for block in message["content"] if block not in blocks]
-            item.content = FORMATS[transcript.format].read(item.message)
+            self.grown.add(item)
         else:
             item = self.replies[name] = transcript.add(line, message, at=record.get("timestamp"))
         item.usage = usage_of(logged.get("usage")) or item.usage
         item.abandoned = bool(record.get("isApiErrorMessage"))
         if logged.get("model") != "<synthetic>":
             transcript.describe(model=logged.get("model"))
+        # Side requests, such as for a title, have shapes too.
+        if shape := self.shapes.get(self.requests.get(record.get("requestRef", ""), "")):
+            transcript.system, transcript.tools = shape.get("system"), shape.get("tools")
         item.model, item.ref = transcript.model, as_text(logged.get("id"))
         return item
 
@@ -154,40 +182,43 @@ class _Reader:
                 item.abandoned = True
         self.boundaries = {line: b for line, b in self.boundaries.items() if line in path}
 
+    def _gather_system_messages(self) -> None:
+        """Those since the last reply travel as one, after all the rest."""
+        transcript, runs = self.transcript, [list[Item]()]
+        for item in transcript.items:
+            if item.content.kind in (Kind.ASSISTANT, Kind.SUMMARY) and not item.abandoned:
+                runs.append([])
+            elif not item.abandoned:
+                runs[-1].append(item)
+        gone = set()
+        for run in runs:
+            if said := [item for item in run if item.content.kind is Kind.SYSTEM]:
+                message = {"role": "system", "content": "\n\n".join(i.content.text for i in said)}
+                transcript.derive(run[-1].line, message, at=None).at = run[-1].at
+                gone.update(said)
+        transcript.items = [item for item in transcript.items if item not in gone]
+
     def _compact(self) -> None:
         """Play the boundaries on the view, so that each knows what it replaced."""
-        transcript, items = self.transcript, self.transcript.items
-        lines = {item.line: item for item in items if not item.abandoned}
-        view: list[Item] = []
-        boundary: Json = {}
-        for line in sorted([*lines, *self.boundaries]):
-            with transcript.reading(line):
-                if line in self.boundaries:
-                    boundary = self.boundaries[line]
-                    view = self._clear(line, boundary, view)
-                elif lines[line].content.kind is Kind.SUMMARY:
-                    view = self._fold(lines[line], boundary, view)
-                else:
-                    view.append(lines[line])
-        items.sort(key=lambda item: item.line)
+        transcript, view, boundary = self.transcript, list[Item](), Json()
+        events: list[tuple[int, Item | Json]] = [*self.boundaries.items()]
+        events += [(item.line, item) for item in transcript.items if not item.abandoned]
+        for line, event in sorted(events, key=lambda pair: pair[0]):
+            if not isinstance(event, Item):
+                with transcript.reading(line):
+                    boundary, view = event, self._clear(line, event, view)
+            elif event.content.kind is Kind.SUMMARY:
+                view = self._fold(event, boundary, view)
+            else:
+                view.append(event)
+        transcript.items.sort(key=lambda item: item.line)
 
     def _fold(self, summary: Item, boundary: Json, view: list[Item]) -> list[Item]:
-        preserved = (boundary.get("compactMetadata") or {}).get("preservedSegment") or {}
-        head = self.items.get(self.lines.get(preserved.get("headUuid", ""), 0))
-        stop = view.index(head) if head in view else len(view)
-        summary.replaces = view[:stop]
-        return [summary, *view[stop:]]
+        preserved = field(field(boundary, "compactMetadata"), "preservedSegment")
+        head = self.items.get(self.lines.get(as_text(preserved.get("headUuid")), 0))
+        return self.transcript.fold(summary, view, view.index(head) if head in view else len(view))
 
     def _clear(self, line: int, boundary: Json, view: list[Item]) -> list[Item]:
-        calls = (boundary.get("microcompactMetadata") or {}).get("compactedToolIds", ())
+        calls = field(boundary, "microcompactMetadata").get("compactedToolIds", ())
         texts = dict.fromkeys(calls, CLEARED)
-
-        def cleared(item: Item) -> Item:
-            if not any(part.call_id in texts for part in item.content.of("result")):
-                return item
-            message = FORMATS[self.transcript.format].shorten(item.message, texts)
-            stub = self.transcript.derive(line, message, at=boundary.get("timestamp"))
-            stub.replaces = [item]
-            return stub
-
-        return [cleared(item) for item in view]
+        return self.transcript.shortened(line, view, texts, at=boundary.get("timestamp"))

@@ -4,11 +4,14 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import zstandard
+from pydantic_core import from_json
 
 from ..limits import let_others_run, too_many_values
 from .transcript import Flaw, JsonLine, NoTranscriptError, Skipped
@@ -17,8 +20,27 @@ LARGEST_FILE = 256 * 2**20
 MOST_LINES = 5_000_000
 GZIP_HEADER = b"\x1f\x8b"
 CLOSING = {b"{": b"}", b"[": b"]"}
+NOT_BLANK = re.compile(rb"\S")
+# Each may swell to 128 MB, and no more.
+ZSTD_PIECE = 4096
+LONG_LINE = 2**20
 # NaN is not JSON, and no browser or provider would take it back.
 _parse = json.JSONDecoder(parse_constant=lambda _: None, object_hook=let_others_run).decode
+
+
+class Text(NamedTuple):
+    """A file as UTF-8, or its end."""
+
+    data: bytes
+    damaged: bool = False  # the compressed data ended too soon, so the rest is missing
+    first_line: int = 1
+
+    def offset_of(self, line: int) -> int:
+        """Counted back from the end, so a late line is cheap."""
+        offset = len(self.data)
+        for _ in range(self.first_line + self.data.count(b"\n") - line + 1):
+            offset = self.data.rfind(b"\n", 0, max(offset, 0))
+        return offset + 1
 
 
 def may_be_transcript(start: bytes) -> bool:
@@ -29,23 +51,30 @@ def may_be_transcript(start: bytes) -> bool:
     return start.startswith(zstandard.FRAME_HEADER) or text.lstrip()[:1] in ("{", "[")
 
 
-def decode(data: bytes) -> Iterator[JsonLine | Skipped]:
-    """Reads one JSON document, or one a line, or several pretty-printed ones."""
+def unpack(data: bytes) -> Text:
     damaged = False
     if data.startswith((zstandard.FRAME_HEADER, GZIP_HEADER)):
         data, damaged = _decompress(data)
     _limit(len(data), LARGEST_FILE)
-    data = _as_utf8(data)
-    _limit(lines := data.count(b"\n"), MOST_LINES)
+    return Text(_as_utf8(data), damaged)
+
+
+def decode(text: Text) -> Iterator[JsonLine | Skipped]:
+    """Reads one JSON document, or one a line, or several pretty-printed ones."""
+    data = text.data
+    _limit(len(data), LARGEST_FILE)
+    if len(data) > MOST_LINES:
+        _limit(data.count(b"\n"), MOST_LINES)
     if too_many_values(data):
         raise NoTranscriptError(Skipped(0, Flaw.TOO_LARGE))
-    for line, value in _values(data):
+    last = text.first_line + data.count(b"\n") if text.damaged else 0
+    for line, value in _values(data, text.first_line):
         if isinstance(value, dict):
             yield JsonLine(line, value)
-        else:
+        elif line != last:
             yield value if isinstance(value, Skipped) else Skipped(line, Flaw.MISSHAPEN)
-    if damaged:
-        yield Skipped(lines + 1, Flaw.COMPRESSION)
+    if text.damaged:
+        yield Skipped(last, Flaw.COMPRESSION)
 
 
 def _limit(size: int, most: int) -> None:
@@ -55,18 +84,32 @@ def _limit(size: int, most: int) -> None:
 
 def _decompress(data: bytes) -> tuple[bytes, bool]:
     """Up to just past the limit, or up to the damage, and whether there was any."""
-    reader = (
-        gzip.GzipFile(fileobj=io.BytesIO(data))
-        if data.startswith(GZIP_HEADER)
-        else zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
-    )
     plain = io.BytesIO()
     try:
-        while plain.tell() <= LARGEST_FILE and plain.write(reader.read1(2**20)):
-            pass
+        for piece in _gzip_pieces(data) if data.startswith(GZIP_HEADER) else _zstd_pieces(data):
+            plain.write(piece)
+            if plain.tell() > LARGEST_FILE:
+                break
     except (zstandard.ZstdError, gzip.BadGzipFile, zlib.error, EOFError):
         return plain.getvalue(), True
     return plain.getvalue(), False
+
+
+def _gzip_pieces(data: bytes) -> Iterator[bytes]:
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as reader:
+        yield from iter(lambda: reader.read1(2**20), b"")
+
+
+def _zstd_pieces(data: bytes) -> Iterator[bytes]:
+    """Frame by frame, since the library's own reader takes half a frame for the end."""
+    decompressor, done = zstandard.ZstdDecompressor(), 0
+    while done < len(data):
+        frame = decompressor.decompressobj()
+        while not frame.eof:
+            if not (piece := data[done : done + ZSTD_PIECE]):
+                raise EOFError
+            yield frame.decompress(piece)
+            done += len(piece) - len(frame.unused_data)
 
 
 def _as_utf8(data: bytes) -> bytes:
@@ -74,17 +117,23 @@ def _as_utf8(data: bytes) -> bytes:
     encoding = json.detect_encoding(data)
     if not encoding.startswith("utf-8"):
         data = data.decode(encoding, "replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _values(data: bytes) -> Iterator[tuple[int, Any]]:
-    whole = _value(1, data)
-    if not isinstance(whole, Skipped):
-        return enumerate(whole if isinstance(whole, list) else [whole], 1)
-    return ((line, _value(line, text)) for line, text in _documents(data))
+def _values(data: bytes, first: int) -> Iterator[tuple[int, Any]]:
+    end = data.find(b"\n")
+    has_lines = end > 0 and NOT_BLANK.search(data, end) and isinstance(_value(1, data[:end]), dict)
+    if not has_lines and not isinstance(whole := _value(first, data), Skipped):
+        return enumerate(whole if isinstance(whole, list) else [whole], first)
+    return ((line, _value(line, text)) for line, text in _documents(data, first))
 
 
 def _value(line: int, text: bytes) -> Any:
+    # Twice as fast, but it holds up other threads, and refuses half characters that we keep.
+    if len(text) < LONG_LINE:
+        with suppress(ValueError):
+            return from_json(text, allow_inf_nan=False, cache_strings="keys")
     try:
         return _parse(text.decode())
     except UnicodeDecodeError as error:
@@ -98,15 +147,15 @@ def _value(line: int, text: bytes) -> Any:
         return Skipped(line, Flaw.NESTED)
 
 
-def _documents(data: bytes) -> Iterator[tuple[int, bytes]]:
+def _documents(data: bytes, start: int) -> Iterator[tuple[int, bytes]]:
     """Each line is one, except that a bracket alone on its line opens a longer one."""
     first, closing, lines = 0, b"", list[bytes]()
-    for number, line in enumerate(io.BytesIO(data), 1):
+    for number, line in enumerate(io.BytesIO(data), start):
         bare = line.rstrip()
         if lines and closing == b"}" and bare.startswith(b"{"):
             yield first, b"".join(lines)
             lines = []
-        if lines or bare in CLOSING:
+        if lines or (len(bare) == 1 and bare in CLOSING):
             first, closing = (first, closing) if lines else (number, CLOSING[bare])
             lines.append(line)
         elif bare:

@@ -8,15 +8,10 @@ from sessions_app.engine.parts import Kind
 from ..base import Json, as_blocks, block_type
 from ..dsh import CHECKPOINT
 from ..limits import shallow
+from . import neutral
 from .transcript import Item, JsonLine, Transcript, moment, usage_of, window_of
 
 ROLES = {"user/message": "user", "assistant/message": "assistant", "tool/result": "tool"}
-# The first word of the event types that hold nothing for the model.
-BOOKKEEPING = (
-    *("agent", "agent-preset", "approval", "assistant", "bash", "command", "compaction"),
-    *("feedback", "goal", "hook", "job", "llm", "permission", "plan", "request", "sandbox"),
-    *("schedule", "session", "step", "subagent", "todo", "tool", "turn", "web", "workflow"),
-)
 
 
 def recognises(record: Json) -> bool:
@@ -48,10 +43,10 @@ class _Reader:
             self.next_seq += len(event["data"].get("texts") or event["data"]["args"]) - 1
         elif name in ROLES or name in ("system/message", "developer/message"):
             self._place(line, seq, event)
-        elif name.partition("/")[0] in BOOKKEEPING:
-            self._note(name, event.get("data") or {})
-        else:
+        elif "surfaceOp" in event:
             self.transcript.unknown(line, name)
+        else:
+            self._note(name, event.get("data") or {})
 
     def _header(self, header: Json) -> None:
         transcript = self.transcript
@@ -79,8 +74,8 @@ class _Reader:
         item = self._item(line, event)
         if item:
             item.replaces = replaced
-        else:
-            _abandon(replaced)
+        if isinstance(event.get("surfaceOp"), dict):
+            self.transcript.abandon(line, [] if item else replaced)
         self.seqs[span], self.surface[span] = [seq], [item]
 
     def _span(self, operation: Json | str | None) -> slice:
@@ -120,18 +115,5 @@ def _result(logged: Json) -> Json:
     """Before version 4, a result is a block within a user message."""
     blocks = as_blocks(logged["content"])
     result = next((block for block in blocks if block_type(block) == "tool-result"), logged)
-    return {
-        "role": "tool",
-        "toolCallId": result.get("toolCallId") or result["callId"],
-        "content": result["content"],
-        "isError": bool(result.get("isError")),
-    }
-
-
-def _abandon(items: Sequence[Item]) -> None:
-    """Replaced by nothing, they leave the view with all that they stood in for."""
-    left = list(items)
-    while left:
-        item = left.pop()
-        item.abandoned = True
-        left += item.replaces
+    call_id = result.get("toolCallId") or result["callId"]
+    return neutral.result(call_id, as_blocks(result["content"]), failed=bool(result.get("isError")))

@@ -37,7 +37,7 @@ def read(records: Sequence[JsonLine]) -> Transcript:
         _describe(transcript, body)
     for number, message in entries:
         with transcript.reading(number):
-            role = message.get("role", "assistant")
+            role = message.get("role", "assistant" if _may_be_item(message, name) else None)
             if role in ROLES:
                 _add(transcript, number, message)
             elif role != "exit":  # how mini-swe-agent notes the end of a run
@@ -53,8 +53,16 @@ def _is_message(value: Any) -> bool:
 
 
 def _is_responses_item(value: Json) -> bool:
+    """By its fields too, since other programs' events have such types."""
     name = block_type(value)
-    return name in RESPONSES_ITEMS or name.endswith(("_call", "_output"))
+    if name in RESPONSES_ITEMS:
+        return isinstance(value.get("summary"), list) or "encrypted_content" in value
+    return name.endswith(("_call", "_output")) and ("call_id" in value or "status" in value)
+
+
+def _may_be_item(value: Json, form: str) -> bool:
+    """An item of a type that we do not know. Another program's event has a time."""
+    return form == "openai-responses" and "timestamp" not in value
 
 
 def _held(body: Json) -> list[Any]:

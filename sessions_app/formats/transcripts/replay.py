@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..base import Json, as_blocks
+from . import neutral
 from .transcript import JsonLine, Transcript, usage_of
 
 TYPES = ("system/message", "user/message", "assistant/message", "tool/result")
@@ -13,7 +14,7 @@ def recognises(record: Json) -> bool:
 
 
 def read(records: Sequence[JsonLine]) -> Transcript:
-    transcript = Transcript("replay", "dsh")
+    transcript = Transcript("replay", neutral.FORMAT)
     for line, event in records:
         with transcript.reading(line):
             if event.get("type") in TYPES:
@@ -26,10 +27,7 @@ def read(records: Sequence[JsonLine]) -> Transcript:
 def _message(event: Json) -> Json:
     role, text = event["type"].partition("/")[0], as_blocks(event.get("text") or None)
     if role == "tool":
-        failed = bool(event.get("isError"))
-        return {"role": role, "toolCallId": event["callId"], "content": text, "isError": failed}
-    reasoning = (
-        [{"type": "reasoning", "text": event["reasoning"]}] if event.get("reasoning") else []
-    )
+        return neutral.result(event["callId"], text, failed=bool(event.get("isError")))
+    reasoning = [neutral.reasoning(event["reasoning"])] if event.get("reasoning") else []
     calls = [call | {"type": "tool-call"} for call in event.get("calls") or ()]
     return {"role": role, "content": [*reasoning, *text, *calls]}

@@ -1,6 +1,6 @@
 """What every reader yields."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -14,6 +14,10 @@ from .. import FORMATS, usage
 from ..base import Json, as_text
 from ..limits import shallow
 
+CLEARED = "[Old tool result content cleared]"
+# What a record raises whose fields are not what its type promises. It costs only itself.
+MISREADINGS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
 
 class Flaw(StrEnum):
     TORN = "torn"
@@ -23,6 +27,7 @@ class Flaw(StrEnum):
     MISSHAPEN = "misshapen"
     TOO_LARGE = "too_large"
     COMPRESSION = "compression"
+    NO_BASE = "no_base"
 
 
 class Skipped(NamedTuple):
@@ -56,6 +61,12 @@ class Item:
     abandoned: bool = False  # rewound, so no part of the view
     derived: bool = False  # the file has no such message, only the record that we wrote it from
 
+    @property
+    def tool_calls(self) -> int:
+        """Those for the harness to run; the provider runs a web search within its reply."""
+        is_made = not self.replaces and self.message.get("type") != "web_search_call"
+        return len(self.content.of("call")) if is_made else 0
+
 
 @dataclass
 class Transcript:
@@ -74,17 +85,12 @@ class Transcript:
     items: list[Item] = field(default_factory=list)  # in the order of the file
     subagents: list["Transcript"] = field(default_factory=list)  # those inside the same file
     skipped: list[Skipped] = field(default_factory=list)
+    looks_back: int = 0  # the last line that may have changed what came long before it
 
     @property
     def history(self) -> list[Item]:
         """The conversation as it would be, had the harness never compacted it."""
         return [item for item in self.items if not (item.abandoned or item.replaces)]
-
-    @property
-    def tool_calls(self) -> int:
-        """Those for the harness to run; the provider runs a web search within its reply."""
-        made = (i for i in self.items if i.message.get("type") != "web_search_call")
-        return sum(len(item.content.of("call")) for item in made if not item.replaces)
 
     def add(self, line: int, message: Json, *, at: Any = None, kind: Kind | None = None) -> Item:
         content = FORMATS[self.format].read(shallow(message))
@@ -97,6 +103,36 @@ class Transcript:
         item.derived = True
         return item
 
+    def shortened(
+        self, line: int, view: Iterable[Item], texts: Mapping[str, str], *, at: Any
+    ) -> list[Item]:
+        """The view after the harness has put these texts in place of these calls' results."""
+
+        def stand_in(item: Item) -> Item:
+            results = item.content.of("result")
+            own = {r.call_id: texts[r.call_id] for r in results if r.call_id in texts}
+            if all(result.text == own.get(result.call_id, result.text) for result in results):
+                return item
+            stub = self.derive(line, FORMATS[self.format].shorten(item.message, own), at=at)
+            stub.replaces = [item]
+            return stub
+
+        self.looks_back = max(self.looks_back, line)
+        return [stand_in(item) for item in view]
+
+    def fold(self, summary: Item, view: list[Item], stop: int) -> list[Item]:
+        """The view after the harness has put this summary in place of its start."""
+        summary.replaces, self.looks_back = view[:stop], max(self.looks_back, summary.line)
+        return [summary, *view[stop:]]
+
+    def abandon(self, line: int, items: Iterable[Item]) -> None:
+        """They leave the view, with all that they stood in for."""
+        left, self.looks_back = list(items), max(self.looks_back, line)
+        while left:
+            item = left.pop()
+            item.abandoned = True
+            left += item.replaces
+
     def describe(self, **facts: Any) -> None:
         """Keep those that are text, and not empty."""
         for name, value in facts.items():
@@ -106,21 +142,39 @@ class Transcript:
     def unknown(self, line: int, name: Any) -> None:
         self.skipped.append(Skipped(line, Flaw.UNKNOWN, as_text(name)[:60]))
 
+    def pass_over(self, line: int, record: Json) -> None:
+        """A record of a type that we do not read. That is a loss only if it holds a message."""
+        holders = [record, *(inner for inner in record.values() if isinstance(inner, dict))]
+        if any("role" in holder and "content" in holder for holder in holders):
+            self.unknown(line, record.get("type"))
+
     def fill(self, lines: Iterable[JsonLine], take: Callable[[int, Json], object]) -> "Transcript":
         for line, value in lines:
-            with self.reading(line):
+            try:
                 take(line, value)
+            except MISREADINGS as error:
+                self._skip(line, error)
         return self
 
     @contextmanager
     def reading(self, line: int) -> Iterator[None]:
-        """A record whose fields are not what its type promises costs only itself."""
         try:
             yield
-        except RecursionError:
-            self.skipped.append(Skipped(line, Flaw.NESTED))
-        except (AttributeError, LookupError, TypeError, ValueError):
-            self.skipped.append(Skipped(line, Flaw.MISSHAPEN))
+        except MISREADINGS as error:
+            self._skip(line, error)
+
+    def _skip(self, line: int, error: Exception) -> None:
+        flaw = Flaw.NESTED if isinstance(error, RecursionError) else Flaw.MISSHAPEN
+        self.skipped.append(Skipped(line, flaw))
+
+
+def entries_of(records: Sequence[JsonLine], name: str) -> Sequence[JsonLine]:
+    """One document that lists its entries under `name`, as if each had a line of its own."""
+    entries = records[0].value.get(name) if len(records) == 1 else None
+    if not isinstance(entries, list):
+        return records
+    header = JsonLine(0, records[0].value | {name: None})
+    return [header, *(JsonLine(number, entry) for number, entry in enumerate(entries, 1))]
 
 
 def usage_of(figures: Any) -> Usage | None:

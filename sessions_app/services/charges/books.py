@@ -2,7 +2,7 @@
 live session, so every session has all of its own and only one copy is `counted`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import takewhile
 from operator import eq, itemgetter
@@ -64,14 +64,14 @@ def add_side(session: Session, usage: Usage, *, at: datetime, model: str, purpos
         db.announce(session.owner_id, session.key)
 
 
-def replace(session: Session, charges: Sequence[Row]) -> None:
-    """Make these an imported session's. Those that it has already stay as they are."""
+def replace(session: Session, charges: Sequence[Row], *, after: int) -> None:
+    """Make these an imported session's, after so many. Those that it has stay as they are."""
     own = session.charges.filter(purpose=Charge.Purpose.STEP).order_by("pk")
-    stored = list(own.values_list(*COMPARED))
+    stored = list(own.values_list(*COMPARED)[after:])
     kept = sum(takewhile(bool, map(eq, stored, map(itemgetter(*COMPARED), charges))))
     if kept < len(stored):
         with db.writing():
-            _delete(session, own.filter(pk__gte=own.values_list("pk", flat=True)[kept]))
+            _delete(session, own.filter(pk__gte=own.values_list("pk", flat=True)[after + kept]))
     for start in range(kept, len(charges), BATCH):
         with db.writing():
             _mark_copies(session, batch := charges[start : start + BATCH])
@@ -92,12 +92,12 @@ def _delete(session: Session, charges: Any) -> None:
     waiting = list(_identities(copies.filter(prompt__in=sizes)).order_by("pk"))
     charges.delete()
     for copy in waiting:
-        if not _find(copy, _counted(session.owner_id, [copy["prompt"]])):
+        if not _find(copy, _counted(session.owner_id, [copy])):
             Charge.objects.filter(pk=copy["pk"]).update(counted=True)
 
 
 def _mark_copies(session: Session, charges: Sequence[Row]) -> None:
-    counted = _counted(session.owner_id, {charge["prompt"] for charge in charges})
+    counted = _counted(session.owner_id, charges)
     for charge in charges:
         charge["counted"] = not _find(charge | {"origin": session.origin}, counted)
 
@@ -106,8 +106,11 @@ def _identities(charges: Any) -> Any:
     return charges.values(*IDENTITY, origin=F("session__origin"))
 
 
-def _counted(owner_id: int, prompts: Iterable[int]) -> dict[int, list[Row]]:
+def _counted(owner_id: int, charges: Sequence[Row]) -> dict[int, list[Row]]:
+    """Those that may be the same as these."""
+    prompts, refs = ({charge[name] for charge in charges} for name in ("prompt", "ref"))
     found = Charge.objects.filter(owner_id=owner_id, prompt__in=prompts, counted=True)
+    found = found if 0 in refs else found.filter(ref__in=[0, *refs])
     by_prompt = defaultdict(list)
     for each in _identities(found):
         by_prompt[each["prompt"]].append(each)

@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from sessions_app.engine import marks, tokens
-from sessions_app.engine.nodes import Entry, Node, total_tokens, unpack
+from sessions_app.engine.nodes import Node, total_tokens, unpack
 from sessions_app.engine.summaries import prompts
 from sessions_app.engine.text import gist, quotable
 from sessions_app.formats import FORMATS, usage
@@ -66,10 +66,10 @@ def fold_jobs(state: State, nodes: Sequence[Node]) -> list[Job]:
     return [job_for(state, system=prompts.FOLD, prompt=c, max_tokens=CHUNK_TOKENS) for c in chunks]
 
 
-def ask_for_record(state: State, record: Record, entries: Sequence[Entry]) -> None:
+def ask_for_record(state: State, record: Record, turn: Sequence[Node]) -> None:
     if not has_model(state):
         return
-    limits = state.settings
+    limits, entries = state.settings, log.entries(state.session, turn)
     prompt = prompts.for_record(entries, max_chars=limits.summarize_max_input_chars)
     most = limits.summarize_max_output_tokens
     job = job_for(state, system=prompts.RECORD, prompt=prompt, max_tokens=most)

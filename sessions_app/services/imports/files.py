@@ -1,23 +1,26 @@
-"""Importing one file, and saying what came of it."""
+"""Reading one file, and saying what came of its import."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from sessions_app.formats import limits, transcripts
-from sessions_app.formats.transcripts import Flaw, Skipped, Transcript
+from sessions_app.formats.transcripts import Flaw, Item, Skipped, Text, Transcript
+from sessions_app.models import Session
 
 from ..errors import RefusedError
-from . import folders, storing
+from . import storing
 
 LISTED_LINES = 1000
 EXPECTED = gettext_lazy(
-    "This is not a transcript. Expected a Claude Code, Codex or DeepSeek Harness log, a list or "
-    "request body of OpenAI or Anthropic messages, or a replay file, with at least one message."
+    "This is not a transcript in a format that contextui knows. Expected a log of Claude Code, "
+    "Codex, DeepSeek Harness, Gemini CLI, OpenCode or pi, a list or request body of OpenAI or "
+    "Anthropic messages, or a replay file, with at least one message."
 )
 FLAWS = {
     Flaw.TORN: gettext_lazy("It is not complete JSON."),
@@ -29,8 +32,38 @@ FLAWS = {
         "The file is over the limit of {megabytes} MB, {lines:,} lines or {values:,} JSON values, "
         "uncompressed."
     ),
-    Flaw.COMPRESSION: gettext_lazy("The compressed data is damaged from here on."),
+    Flaw.COMPRESSION: gettext_lazy(
+        "The compressed data is cut off or damaged here, so the rest of the session is missing."
+    ),
+    Flaw.NO_BASE: gettext_lazy(
+        "The session begins in the rollout {detail}, so its start is missing. "
+        "Import the folder that holds both."
+    ),
 }
+LOSSES = (Flaw.COMPRESSION, Flaw.NO_BASE)
+
+
+class UnfitError(RefusedError):
+    """The file's content is refused, so it will be until that changes."""
+
+
+class Count(NamedTuple):
+    """What a file holds of one session."""
+
+    session: int
+    source: str
+    messages: int
+    tool_calls: int
+    skipped: int
+    listed: Sequence[Skipped]
+
+    def plus(self, later: "Count") -> "Count":
+        return self._replace(
+            messages=self.messages + later.messages,
+            tool_calls=self.tool_calls + later.tool_calls,
+            skipped=self.skipped + later.skipped,
+            listed=_worth_listing([*self.listed, *later.listed]),
+        )
 
 
 @dataclass(frozen=True)
@@ -50,55 +83,70 @@ class Imported:
     added: int  # messages that no earlier import had brought
     skipped: int
     skipped_lines: list[SkippedLine]
+    missing: str  # what part of the session the file lacks, if any
 
 
-def load(path: Path) -> bytes:
+def load(path: Path, *, at_most: int | None = None) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(transcripts.LARGEST_FILE + 1)
+            data = file.read(at_most or transcripts.LARGEST_FILE + 1)
     except OSError as error:
         raise RefusedError(_("It cannot be read: {why}.").format(why=error.strerror)) from None
     if len(data) > transcripts.LARGEST_FILE:
-        raise RefusedError(_reason(Skipped(0, Flaw.TOO_LARGE)))
+        raise UnfitError(_reason(Skipped(0, Flaw.TOO_LARGE)))
     return data
 
 
-def parse(data: bytes) -> Transcript:
+def unpack(data: bytes) -> Text:
+    try:
+        return transcripts.unpack(data)
+    except transcripts.NoTranscriptError as error:
+        raise UnfitError(_refusal(error.cause)) from None
+
+
+def parse(text: Text, source: str = "") -> Transcript:
     """Read a file as a transcript, without the database. Anything else is refused in words."""
     try:
-        return transcripts.read(data)
+        return transcripts.read(text, source)
     except transcripts.NoTranscriptError as error:
-        raise RefusedError(_refusal(error.cause)) from None
+        raise UnfitError(_refusal(error.cause)) from None
 
 
 def import_file(owner: User, data: bytes) -> list[Imported]:
     """Import a file's session, and then any subagents that were logged inside it."""
-    transcript = parse(data)
-    return [_import(owner, found) for found in [transcript, *transcript.subagents]]
-
-
-def import_found(owner: User, name: str) -> list[Imported]:
-    """Import a session from the usual folders, with those of its subagents that have messages."""
-    path, *subagents = folders.with_subagents(folders.offered(name))
-    imported = import_file(owner, load(path))
-    for subagent in subagents:
-        with suppress(RefusedError):
-            imported += import_file(owner, load(subagent))
+    transcript, imported = parse(unpack(data)), []
+    for found in [transcript, *transcript.subagents]:
+        session, added, _halt = storing.store(owner, found, revive=True, halt_before=None)
+        count = count_of(session, found.source, found.items, found.skipped)
+        imported.append(report(session, count, added=added))
     return imported
 
 
-def _import(owner: User, transcript: Transcript) -> Imported:
-    session, added = storing.store(owner, transcript)
+def count_of(
+    session: Session, source: str, items: Sequence[Item], skipped: Sequence[Skipped]
+) -> Count:
+    messages, calls = sum(not item.derived for item in items), sum(i.tool_calls for i in items)
+    return Count(session.pk, source, messages, calls, len(skipped), _worth_listing(skipped))
+
+
+def _worth_listing(skipped: Sequence[Skipped]) -> list[Skipped]:
+    losses = [line for line in skipped[LISTED_LINES:] if line.flaw in LOSSES]
+    return [*skipped[: LISTED_LINES - len(losses)], *losses]
+
+
+def report(session: Session, count: Count, *, added: int) -> Imported:
+    listed = count.listed
     return Imported(
         id=session.key,
-        format=transcript.source,
+        format=count.source,
         title=session.title,
         parent=session.parent,
-        messages=sum(not item.derived for item in transcript.items),
-        tool_calls=transcript.tool_calls,
+        messages=count.messages,
+        tool_calls=count.tool_calls,
         added=added,
-        skipped=len(transcript.skipped),
-        skipped_lines=[SkippedLine(s.line, _reason(s)) for s in transcript.skipped[:LISTED_LINES]],
+        skipped=count.skipped,
+        skipped_lines=[SkippedLine(line.line, _reason(line)) for line in listed],
+        missing=" ".join(_reason(line) for line in listed if line.flaw in LOSSES),
     )
 
 

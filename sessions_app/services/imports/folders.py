@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -14,85 +15,142 @@ from django.utils.translation import gettext as _
 from sessions_app.formats import transcripts
 
 from ..errors import NotFoundError
+from . import opencode_database, rollouts, sources
+from .sources import Source
 
-# The variable that moves a harness's home, its default, and the logs within it.
-USUAL = {
-    "Claude Code": ("CLAUDE_CONFIG_DIR", "~/.claude", "projects", "*.jsonl"),
-    "Codex": ("CODEX_HOME", "~/.codex", "sessions", "rollout-*.jsonl*"),
-    "DeepSeek Harness": ("DSH_HOME", "~/.dsh", "sessions", "session*.jsonl*"),
+# The variable that moves a harness's home, its default, and the folders within it.
+HOMES = {
+    "Claude Code": ("CLAUDE_CONFIG_DIR", "~/.claude", ["projects"]),
+    "Codex": ("CODEX_HOME", "~/.codex", rollouts.FOLDERS),
+    "DeepSeek Harness": ("DSH_HOME", "~/.dsh", ["sessions"]),
+    "Gemini CLI": ("GEMINI_CLI_HOME", "~", [".gemini/tmp"]),
+    "OpenCode": ("XDG_DATA_HOME", "~/.local/share", ["opencode"]),
+    "pi": ("PI_CODING_AGENT_DIR", "~/.pi/agent", ["sessions"]),
+}
+# Of paths within those; a star also stands for folders.
+LOGS = {
+    "Claude Code": ["*.jsonl"],
+    "Codex": ["*rollout-*.jsonl", "*rollout-*.jsonl.zst"],
+    "DeepSeek Harness": ["*session*.jsonl", "*session*.jsonl.zstd"],
+    "Gemini CLI": ["*/chats/*.json", "*/chats/*.jsonl"],
+    "OpenCode": [opencode_database.PATTERN],
+    "pi": ["*.jsonl"],
 }
 DSH_LOG = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
+GEMINI_LOG = re.compile(r"(session-.+\.json)l?")
+
+
+class Place(NamedTuple):
+    """A folder with logs. Without a harness, they may have any name."""
+
+    path: Path
+    harness: str = ""
+
+    @property
+    def is_deep(self) -> bool:
+        """OpenCode's subfolders hold copies of whole projects."""
+        return self.harness != "OpenCode"
+
+    def holds(self, file: Path) -> bool:
+        if not self.harness:
+            return file.is_file() and _may_be_transcript(file)
+        name = file.relative_to(self.path).as_posix()
+        return any(fnmatch(name, pattern) for pattern in LOGS[self.harness]) and file.is_file()
+
+    def files(self, *, under: Path | None = None) -> list[Path]:
+        """Parents before their subagents."""
+        folder = under or self.path
+        paths = folder.rglob("*") if self.is_deep else folder.glob("*")
+        logs = _newest_versions(filter(self.holds, paths))
+        return sorted(logs, key=lambda path: (len(path.parts), path))
+
+    def sources(self) -> list[Source]:
+        return [source for file in self.files() for source in sources.of(file)]
 
 
 @dataclass(frozen=True)
-class FoundFile:
-    harness: str
-    path: str
-    name: str  # the path within the harness's folder
-    size: int
-    modified: datetime
+class Found:
+    place: Place
+    source: Source
+
+    @property
+    def harness(self) -> str:
+        return self.place.harness
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def name(self) -> str:
+        return self.source.session or self.source.file.relative_to(self.place.path).as_posix()
+
+    @property
+    def size(self) -> int:
+        return self.source.size
+
+    @property
+    def modified(self) -> datetime:
+        return self.source.modified
 
 
-def usual_folders() -> dict[str, Path]:
+def usual() -> list[Place]:
     if settings.TEAM:
-        return {}  # What lies on the server's disk is not its members'.
-    return {
-        harness: Path(os.environ.get(variable, "").strip() or default, logs).expanduser()
-        for harness, (variable, default, logs, _pattern) in USUAL.items()
-    }
+        return []  # What lies on the server's disk is not its members'.
+    return [
+        Place(Path(os.environ.get(variable, "").strip() or default, name).expanduser(), harness)
+        for harness, (variable, default, names) in HOMES.items()
+        for name in names
+    ]
 
 
-def found() -> list[FoundFile]:
-    """The sessions in the usual folders, newest first. No file is opened."""
-    listed = []
-    for harness, folder in usual_folders().items():
-        paths = (p for p in folder.rglob(USUAL[harness][-1]) if "subagents" not in p.parts[-3:])
-        for path in _newest_versions(paths):
-            with suppress(OSError):
-                status, name = path.stat(), path.relative_to(folder).as_posix()
-                modified = datetime.fromtimestamp(status.st_mtime, UTC)
-                listed.append(FoundFile(harness, str(path), name, status.st_size, modified))
-    return sorted(listed, key=lambda file: file.modified, reverse=True)
+def found() -> list[Found]:
+    """The sessions in the usual folders, newest first. No log is read."""
+    listed = (Found(place, source) for place in usual() for source in place.sources())
+    own = (each for each in listed if not _is_subagent(each.source))
+    return sorted(own, key=lambda each: each.source.changed, reverse=True)
 
 
-def offered(name: str) -> Path:
+def offered(path: str) -> list[Source]:
     """Check that `found` lists this path. A request must not make the server read any other."""
-    path = Path(name)
-    for harness, folder in usual_folders().items():
-        inside = path.is_relative_to(folder) and ".." not in path.parts
-        if inside and path.match(USUAL[harness][-1]) and path.is_file():
-            return path
-    raise NotFoundError(_("This is not one of the sessions found on this computer."))
+    if not (chosen := next((each.source for each in found() if each.path == path), None)):
+        raise NotFoundError(_("This is not one of the sessions found on this computer."))
+    return [s for s in named(chosen.file) if s.session == chosen.session]
 
 
-def with_subagents(path: Path) -> list[Path]:
-    """A log and its subagents' logs, which Claude Code keeps in a folder of the session's name."""
-    return [path, *sorted((path.parent / path.stem / "subagents").rglob("*.jsonl"))]
+def named(file: Path) -> list[Source]:
+    """A log, and the logs of its subagents that Claude Code keeps in a folder of its name."""
+    subagents = sorted((file.parent / file.stem / "subagents").rglob("*.jsonl"))
+    logs = [rollouts.newest(file), *subagents]
+    return [source for log in logs for source in sources.of(log, named=True)]
 
 
-def within(folder: Path) -> list[Path]:
-    """The files that begin as a transcript would, whatever their names."""
-    files = _newest_versions(path for path in folder.rglob("*") if path.is_file())
-    return sorted(filter(_may_be_transcript, files), key=lambda path: (len(path.parts), path))
+def _is_subagent(source: Source) -> bool:
+    return "subagents" in source.file.parts[-4:] or bool(source.parent)
 
 
 def _may_be_transcript(path: Path) -> bool:
+    if path.suffix == ".jsonl" or path.match(opencode_database.PATTERN):
+        return True
     try:
         with path.open("rb") as file:
             start = file.read(512)
     except OSError:
         return True  # Its import says what is wrong.
-    is_sidecar = path.name.endswith(".meta.json")
-    return not is_sidecar and (path.suffix == ".jsonl" or transcripts.may_be_transcript(start))
+    return not path.name.endswith(".meta.json") and transcripts.may_be_transcript(start)
 
 
 def _newest_versions(paths: Iterable[Path]) -> Iterator[Path]:
-    """An upgrade of DSH leaves the older log beside the new one."""
-    versions: dict[Path, tuple[int, Path]] = {}
+    """An upgrade of DSH or Gemini CLI leaves the older log behind, and so does a Codex revert."""
+    versions: dict[object, tuple[int, str, Path]] = {}
     for path in paths:
-        if named := DSH_LOG.fullmatch(path.name):
-            version = (int(named[1] or 0), path)
-            versions[path.parent] = max(versions.get(path.parent, version), version)
-        else:
-            yield path
-    yield from (path for _version, path in versions.values())
+        session: object = path
+        version = (0, path.name, path)
+        if dsh := DSH_LOG.fullmatch(path.name):
+            session, version = path.parent, (int(dsh[1] or 0), path.name, path)
+        elif gemini := GEMINI_LOG.fullmatch(path.name):
+            session = path.with_name(gemini[1])
+        elif rollout := rollouts.NAME.fullmatch(path.name):
+            session = rollout["thread"]
+        versions[session] = max(versions.get(session, version), version)
+    return (path for *_, path in versions.values())

@@ -5,41 +5,84 @@ import re
 from collections.abc import Sequence
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 from django.utils import timezone
 
 from sessions_app.engine.parts import Kind
 from sessions_app.formats.transcripts import Transcript
-from sessions_app.models import Session
+from sessions_app.models import Deletion, Session
+from sessions_app.models.sessions import LOG
 
 from .. import db, sessions
 
 UNSAFE = re.compile(r"[^\w.-]+")
 
 
-def session_for(owner: User, transcript: Transcript, fingerprints: Sequence[int]) -> Session:
+class DeletedError(Exception):
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+
+
+def session_for(
+    owner: User, transcript: Transcript, fingerprints: Sequence[int], *, revive: bool
+) -> Session:
+    """Unless told to `revive` it, raises `DeletedError` for one that the person has deleted."""
     origin = _origin(transcript, fingerprints)
     with db.writing():
-        for session in sessions.of_owner(owner).filter(origin=origin):
-            if session.format == transcript.format and (
-                transcript.id or _agree(session, fingerprints)
-            ):
-                return session
-        name = _name(owner, transcript.id) or f"{transcript.source}-{origin[:8]}"
-        return sessions.create(
-            owner,
-            sessions.free_key(owner.pk, name),
-            format=transcript.format,
-            origin=origin,
-            parent=_name(owner, transcript.parent),
-            created=transcript.started or timezone.now(),
-        )
+        if session := _find(owner, transcript, origin, fingerprints):
+            return session
+        deletions = Deletion.objects.filter(_deleted(transcript, origin), owner=owner)
+        if not deletions.exists():
+            return _create(owner, transcript, origin)
+        if revive:
+            deletions.filter(name__in=[origin, sessions.hashed(_safe(transcript.id))]).delete()
+            return _create(owner, transcript, origin)
+        Deletion.objects.get_or_create(owner=owner, name=origin)
+    raise DeletedError(origin)
+
+
+def _find(
+    owner: User, transcript: Transcript, origin: str, fingerprints: Sequence[int]
+) -> Session | None:
+    owned = Session.objects.filter(owner=owner, format=transcript.format)
+    for session in owned.filter(origin=origin):
+        if transcript.id or _agree(session, fingerprints):
+            return session
+    if not ((name := _safe(transcript.id)) and transcript.started):
+        return None
+    # A newer reader may find more before the first request than the one that imported it.
+    alike = owned.filter(key__in=[name, name + LOG], created=transcript.started).exclude(origin="")
+    request = fingerprints[_first_request(transcript)]
+    return next((each for each in alike if each.messages.filter(digest=request).exists()), None)
+
+
+def _first_request(transcript: Transcript) -> int:
+    kinds = (item.content.kind for item in transcript.items)
+    return next((at for at, kind in enumerate(kinds) if kind is Kind.PERSON), 0)
+
+
+def _deleted(transcript: Transcript, origin: str) -> Q:
+    """A live session has no origin, and a subagent may have begun after its parent's deletion."""
+    own, parent = (sessions.hashed(_safe(key)) for key in (transcript.id, transcript.parent))
+    found = Q(name__in=[origin, parent])
+    return found | Q(name=own, at__gte=transcript.started) if transcript.started else found
+
+
+def _create(owner: User, transcript: Transcript, origin: str) -> Session:
+    name = _name(owner, transcript.id) or f"{transcript.source}-{origin[:8]}"
+    return sessions.create(
+        owner,
+        sessions.free_key(owner.pk, name),
+        format=transcript.format,
+        origin=origin,
+        parent=_name(owner, transcript.parent),
+        created=transcript.started or timezone.now(),
+    )
 
 
 def _origin(transcript: Transcript, fingerprints: Sequence[int]) -> str:
     """What stays the same as a file grows. Ids alone would not do: harnesses let people choose."""
-    kinds = (item.content.kind for item in transcript.items)
-    request = next((at for at, kind in enumerate(kinds) if kind is Kind.PERSON), 0)
-    opening = fingerprints[: 1 if transcript.id else request + 1]
+    opening = fingerprints[: 1 if transcript.id else _first_request(transcript) + 1]
     facts = [transcript.source, transcript.id, str(transcript.started), *opening]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
@@ -50,7 +93,11 @@ def _agree(session: Session, fingerprints: Sequence[int]) -> bool:
     return all(map(int.__eq__, logged.values_list("digest", flat=True), fingerprints))
 
 
+def _safe(declared: str) -> str:
+    return UNSAFE.sub("-", declared).strip(".-")[:150]
+
+
 def _name(owner: User, declared: str) -> str:
-    name = UNSAFE.sub("-", declared).strip(".-")[:150]
-    live = sessions.of_owner(owner).filter(key=name, origin="").exists()
-    return name + sessions.LOG if live else name
+    name = _safe(declared)
+    is_live = name and Session.objects.filter(owner=owner, key=name, origin="").exists()
+    return name + LOG if is_live else name

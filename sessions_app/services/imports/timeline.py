@@ -1,12 +1,14 @@
 """A transcript played through in memory: the requests that the harness made, and its edits."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
 from sessions_app.engine.billing import Billing, Cause
+from sessions_app.engine.layout import Layout
 from sessions_app.engine.meter import Meter, contradicts
 from sessions_app.engine.nodes import Node, ids, total_tokens, unfold
 from sessions_app.engine.parts import Kind
@@ -23,6 +25,21 @@ from ..state import State
 from ..step import harness_edits
 
 
+@dataclass(frozen=True)
+class Halt:
+    """Where a timeline stood before its last reply, which may not have been whole yet."""
+
+    item: int  # the reply's first
+    length: int  # of the history
+    charges: int
+    model: str
+    at: str
+    meter: Json
+    billing: Json
+    measured: Json | None
+    rewound: bool
+
+
 class Timeline:
     """Only what follows the item `known` yields steps; the rest has them already."""
 
@@ -34,19 +51,44 @@ class Timeline:
         self.steps: list[dict[str, Any]] = []
         self.edits: list[Edit] = []
         self.charges: list[books.Row] = []
+        self.earlier_charges = 0
         self.billing = Billing()
-        self._rewound = False
         self.at: datetime = timezone.now()
+        self.halt: Halt | None = None
+        # Stored ones that the file now tells more of: a newer reader finds messages in between.
+        self.rebound: list[Node] = []
+        self.widened: list[Node] = []
+        left = {node for item, node in nodes.items() if item.abandoned}
+        self.cancelled = [node for node in state.edits if node in left]
+        self._rewound = False
         self._history, self._view = Mark(state.history), Mark(state.view.nodes)
         self._groups: dict[int, int] = {}  # by line: what one record did is undone as one
-        self._first_group = lifecycle.next_group(state.session)
         self._reply: list[Node] = []
         self._usage: Usage | None = None
         self._requested = 0  # the estimate of the request that the reply answers
         self._measured: Json | None = None
 
-    def play(self) -> None:
+    @property
+    def revises(self) -> bool:
+        """Whether it changes what is stored, even without a new message."""
+        return bool(self.rebound or self.widened or self.cancelled)
+
+    def resume(self, halt: Halt) -> None:
+        """Go on from where an earlier one stood."""
+        state, nodes = self.state, self.state.log.nodes
+        by_harness = state.session.edits.filter(source=Edit.Source.HARNESS)
+        compactions = by_harness.exclude(status=Edit.Status.CANCELLED)
+        edits = [nodes[item or 0] for item in compactions.values_list("node", flat=True)]
+        self.history = state.history[: halt.length]
+        self.view = Layout(nodes, self.history).render(edits, [], self.view)
+        self.meter, self.billing = Meter(**halt.meter), Billing(**halt.billing)
+        self.at, self.earlier_charges = datetime.fromisoformat(halt.at), halt.charges
+        self._measured, self._rewound = halt.measured, halt.rewound
+
+    def play(self, *, halt_before: Item | None) -> None:
         for item, node in self.nodes.items():
+            if item is halt_before:
+                self.halt = self._halt(item, node)
             self.at = item.at or self.at
             self._charge(item, node)
             if item.abandoned:
@@ -59,6 +101,19 @@ class Timeline:
             else:
                 self._append(item, node)
         self._end_reply()
+
+    def _halt(self, item: Item, node: Node) -> Halt:
+        return Halt(
+            item=node.id,
+            length=len(self.history),
+            charges=self.earlier_charges + len(self.charges),
+            model=item.model,
+            at=self.at.isoformat(),
+            meter=asdict(self.meter),
+            billing=asdict(self.billing),
+            measured=self._measured,
+            rewound=self._rewound,
+        )
 
     def _charge(self, item: Item, node: Node) -> None:
         """A reply that was rewound has been paid for too."""
@@ -88,8 +143,9 @@ class Timeline:
                 self._request(node)
             self._reply.append(node)
             self._usage = item.usage
-        if node.bare and node.id > self.known:
+        if node.bare and node.prefix != self.view.prefix:
             node.prefix = self.view.prefix
+            self.rebound += [node] if node.id <= self.known else []
         self.history.append(node)
         self.view.extend([node])
 
@@ -123,14 +179,19 @@ class Timeline:
         stop = start + len(item.replaces)
         self.view = self.state.empty_view()
         self.view.extend([*shown[:start], node, *shown[stop:]])
-        if not node.covers:
-            node.covers = ids(
-                unfold(map(self.nodes.__getitem__, item.replaces), self.state.log.nodes)
-            )
-            node.imposed = True
-            group = self._groups.setdefault(item.line, self._first_group + len(self._groups))
-            edit = harness_edits.edit_for(self.state.session, node, item.content, group=group)
+        was = list(node.covers)
+        node.covers = ids(unfold(map(self.nodes.__getitem__, item.replaces), self.state.log.nodes))
+        if not was:
+            edit = self._edit(item, node)
             edit.first_position, edit.last_position = start + 1, stop
             edit.tokens_before, edit.tokens_after = before, self.meter.correct(self.view.tokens)
-            edit.created = edit.finished = self.at
-            self.edits.append(edit)
+        elif was != node.covers:
+            self.widened.append(node)
+
+    def _edit(self, item: Item, node: Node) -> Edit:
+        session, node.imposed = self.state.session, True
+        last = self.edits[-1].group if self.edits else lifecycle.next_group(session) - 1
+        group = self._groups.setdefault(item.line, last + 1)
+        self.edits.append(edit := harness_edits.edit_for(session, node, item.content, group=group))
+        edit.created = edit.finished = self.at
+        return edit

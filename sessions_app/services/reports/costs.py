@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 
 from sessions_app.engine.parts import Kind
 from sessions_app.models import Charge, Message, Session
+from sessions_app.models.sessions import own_key
 
 from .. import price_list, sessions, settings
 from ..charges import tallies
@@ -155,7 +156,7 @@ def _named(owner_id: int) -> dict[int, _Named]:
     live = {named[pk].key: named[pk] for pk, origin, *_facts in rows if not origin}
     for pk, origin, key, *_facts in rows:
         if origin:
-            named[pk] = live.get(key.removesuffix(sessions.LOG), named[pk])
+            named[pk] = live.get(own_key(key), named[pk])
     return named
 
 
@@ -167,5 +168,5 @@ def of_sessions(owner: User, listed: Iterable[Session]) -> dict[str, CostTotal]:
     totals = defaultdict[str, CostTotal](CostTotal)
     for tally in tallies.counted(owned.filter(pk__in=named), settings.of_owner(owner)):
         key = named[tally.session]
-        totals[key if key in keys else key.removesuffix(sessions.LOG)].add(tally)
+        totals[key if key in keys else own_key(key)].add(tally)
     return dict(totals)
