@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 from .marks import defuse
 from .secrets import redact
@@ -12,7 +13,8 @@ GAP = re.compile(
     r"\n\[… (\d[\d,]{0,14}) characters left out; the whole \w+ is message #(\d+) …\]\n"
 )
 JSON_START = re.compile(r'(?:\S+ )?(?:\[ ?)*[\[{] ?"')  # a call has its tool's name first
-JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
+ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
+JSON_ESCAPES = re.compile(rf"({ESCAPE}(?:{ESCAPE})*)")  # Led by a fixed character, it scans fast.
 LEAST_LEFT_OUT = 200
 
 
@@ -85,13 +87,20 @@ def searchable(text: str) -> str:
 
 
 def _unescaped(line: str) -> str:
-    if JSON_START.match(line) and line.rstrip().endswith(("}", "]")):
-        return JSON_ESCAPES.sub(_decoded, line)
+    if JSON_START.match(line) and ("}" in line or "]" in line):
+        return _without_escapes(line)
     # One line of indented JSON looks like code, whose own escapes are what a person looks for.
     if line.lstrip().startswith('"'):
-        return JSON_ESCAPES.sub(lambda run: _decoded(run) if "u" in run[0] else run[0], line)
+        return JSON_ESCAPES.sub(lambda run: _decoded(run[0]) if "u" in run[0] else run[0], line)
     return line
 
 
-def _decoded(escapes: re.Match[str]) -> str:
-    return storable(json.loads(f'"{escapes[0]}"'))
+def _without_escapes(text: str) -> str:
+    pieces = JSON_ESCAPES.split(text)
+    pieces[1::2] = map(_decoded, pieces[1::2])
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=256)
+def _decoded(escapes: str) -> str:
+    return storable(json.loads(f'"{escapes}"'))

@@ -17,6 +17,9 @@ Json = dict[str, Any]
 
 TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 MARKS = ("cache_control", "prompt_cache_breakpoint")
+# Making an encoder takes longer than using it on a short value.
+_sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+_readable_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class UnreadableError(ValueError):
@@ -79,8 +82,7 @@ class Format(ABC):
 
     def fingerprint(self, message: Json) -> int:
         """Equal for messages that differ only in cache marks, nulls or how text is wrapped."""
-        canonical = json.dumps(_canonical(message), sort_keys=True, separators=(",", ":"))
-        hashed = hashlib.blake2b(canonical.encode(), digest_size=8)
+        hashed = hashlib.blake2b(_sorted_json(_canonical(message)).encode(), digest_size=8)
         return int.from_bytes(hashed.digest(), signed=True)
 
 
@@ -112,7 +114,7 @@ def unmarked(value: Any) -> Any:
 def as_text(value: Any) -> str:
     if value is None:
         return ""
-    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return storable(value if isinstance(value, str) else _readable_json(value))
 
 
 def as_blocks(content: Any) -> list[Any]:

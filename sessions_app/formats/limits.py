@@ -7,17 +7,18 @@ DEEPEST = 100
 # Two bytes of JSON can become seventy in memory, so a limit on size is not enough.
 MOST_VALUES = 10_000_000
 CHUNK = 2**20
+NESTING = (dict, list)
 
 
 def shallow(value: Any) -> Any:
     """The value, if it is nested no deeper than the limit."""
-    level = [value]
-    for _ in range(DEEPEST):
+    level = [value] if isinstance(value, NESTING) else []
+    for _ in range(DEEPEST - 1):
         level = [
             inner
             for outer in level
-            if isinstance(outer, (dict, list))
             for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, NESTING)
         ]
         if not level:
             return value

@@ -11,7 +11,8 @@ from typing import Any
 from django.db import connection, models
 
 Row = Mapping[str, Any]
-PLAIN = {str, int, bool}
+PLAIN = {str, int, bool, type(None)}
+_json = json.JSONEncoder(check_circular=False).encode
 
 
 def _run(statement: str, *values: Any) -> list[Any]:
@@ -21,16 +22,14 @@ def _run(statement: str, *values: Any) -> list[Any]:
 
 
 def _adapt(value: Any) -> Any:
-    if type(value) in PLAIN:
-        return value
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
-    return json.dumps(value) if isinstance(value, dict | list) else value
+    return _json(value) if isinstance(value, dict | list) else value
 
 
 def adapted(row: Row) -> dict[str, Any]:
     """For many rows, so that converting them need not hold the lock that inserting does."""
-    return {name: _adapt(value) for name, value in row.items()}
+    return {name: v if type(v) in PLAIN else _adapt(v) for name, v in row.items()}
 
 
 def insert(model: type[models.Model], rows: Sequence[Row]) -> None:
@@ -58,7 +57,10 @@ def update(model: type[models.Model], rows: Sequence[Row]) -> None:
 
 def _run_many(statement: str, rows: Sequence[Row]) -> None:
     with connection.cursor() as cursor:
-        cursor.executemany(statement, [[_adapt(value) for value in row.values()] for row in rows])
+        cursor.executemany(
+            statement,
+            [[v if type(v) in PLAIN else _adapt(v) for v in row.values()] for row in rows],
+        )
 
 
 def update_shapes(session_id: int, shapes: Sequence[tuple[str, int]]) -> None:

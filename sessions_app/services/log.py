@@ -9,6 +9,7 @@ from zlib import crc32
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
+from pydantic_core import PydanticSerializationError, to_json
 
 from sessions_app.engine import tokens
 from sessions_app.engine.matching import Log
@@ -31,7 +32,10 @@ NUMBER = re.compile(r"\b\d[\d,.:]*")
 
 
 def dump(value: Any) -> str:
-    return encodable(_encode(value))
+    try:
+        return to_json(value, inf_nan_mode="constants").decode()
+    except PydanticSerializationError:  # half a character, which it cannot write
+        return encodable(_encode(value))
 
 
 def encodable(text: str) -> str:

@@ -108,7 +108,10 @@ def _blocks(stored: list[Any]) -> list[Block]:
 def _load(session: Session) -> State:
     state = State(session, settings.of_session(session))
     log.load(session, state.log)
-    _rebuild(state, replayed(session.steps.values_list("history", flat=True)))
+    if session.revision or state.log.nodes:
+        _rebuild(state, replayed(session.steps.values_list("history", flat=True)))
+    else:
+        state.replace_history([])
     state.recall()
     return state
 

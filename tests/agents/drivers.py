@@ -66,6 +66,11 @@ class Driver:
         assert not self.upstream.script
         return self.upstream.last
 
+    def import_logs(self):
+        command = [*self.server.command, "import", "--yes", "--json"]
+        done = subprocess.run(command, env=self.env, capture_output=True, check=True)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
     def file(self, name, lines=60):
         """A call that reads a new file, each line of which has its name."""
         path = self.project / f"{name}.txt"
@@ -88,7 +93,7 @@ class Driver:
 
     @property
     def warnings(self):
-        return (self.server.home / "gateway.log").read_text()
+        return "".join(file.read_text() for file in self.server.home.glob("gateway.log"))
 
 
 class Claude(Driver):
@@ -188,3 +193,22 @@ class Pi(Driver):
 
     def read(self, path):
         return Call("read", {"path": path})
+
+
+class Gemini(Driver):
+    """The gateway does not speak its protocol, so it runs only unmanaged."""
+
+    name, program, rules = "gemini", ".bin/gemini", "GEMINI.md"
+    variables = {"GEMINI_API_KEY": "dummy-key", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
+    def configure(self):
+        self.env["GOOGLE_GEMINI_BASE_URL"] = self.upstream.url
+        settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        settings |= {"privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False}}
+        self.write(self.home / ".gemini/settings.json", settings)
+
+    def arguments(self, prompt, options):
+        return ["-m", "gemini-2.5-flash", "-p", prompt, *["--resume", "latest"] * bool(self.turns)]
+
+    def read(self, path):
+        return {"functionCall": {"name": "read_file", "args": {"file_path": path}}}

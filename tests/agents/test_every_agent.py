@@ -107,7 +107,8 @@ def test_a_subagent_is_a_session_under_its_parent_and_has_the_pins(start, kind, 
     [child] = [session for session in agent.sessions if session["parent"]]
     assert child["parent"] == agent.person("GET")["id"]
     rows = Person(agent.server.api, child["id"]).rows
-    assert "Count the beans" in str([row["parts"] for row in rows if row["kind"] == "person"][-1])
+    task = "(encrypted)" if kind is Codex else "Count the beans"
+    assert task in str([row["parts"] for row in rows if row["kind"] == "person"][-1])
     assert sum(INJECTION in row["text"] for row in rows) == 1
     assert {step.text.count("Never push to main.") for step in upstream.steps[1:]} == {1}
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sessions_app.engine.parts import Kind
+from sessions_app.engine.parts import Content, Kind
 
 from .. import FORMATS
 from ..base import Json, as_blocks, as_text, field
@@ -17,6 +17,8 @@ TREE = ("user", "assistant", "system", "attachment", "progress")
 TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 # It quotes a message that has a line of its own.
 BLOB = "api-request-blob"
+# A reply is read once, after its last line.
+UNREAD = Content("assistant", Kind.ASSISTANT, ())
 
 
 def recognises(record: Json) -> bool:
@@ -61,7 +63,7 @@ class _Reader:
         self.items: dict[int, Item] = {}  # by line; the lines of one reply share theirs
         self.replies: dict[str, Item] = {}
         self.boundaries: dict[int, Json] = {}
-        self.grown: set[Item] = set()  # replies whose content has not been read since
+        self.usages: dict[Item, list[Any]] = {}  # of each reply, as each of its lines has it
         self.shapes: dict[str, Json] = {}  # the system prompt and tools of requests, by hash
         self.requests: dict[str, str] = {}  # by id: the hash of its shape
 
@@ -69,8 +71,10 @@ class _Reader:
         transcript = self.transcript.fill(self.records, self._take)
         for name in TITLES:
             transcript.describe(title=self.titles.get(name))
-        for item in self.grown:
-            item.content = FORMATS[transcript.format].read(item.message)
+        for item, usages in self.usages.items():
+            with transcript.reading(item.line):
+                item.content = FORMATS[transcript.format].read(item.message)
+                item.usage = next(filter(None, map(usage_of, reversed(usages))), None)
         self._abandon_branches()
         self._gather_system_messages()
         self._compact()
@@ -152,12 +156,12 @@ class _Reader:
         if item := self.replies.get(name):
             blocks = item.message["content"]
             blocks += [block for block in message["content"] if block not in blocks]
-            self.grown.add(item)
         else:
-            item = self.replies[name] = transcript.add(line, message, at=record.get("timestamp"))
-        item.usage = usage_of(logged.get("usage")) or item.usage
+            item = self.replies[name] = Item(message, UNREAD, line, moment(record.get("timestamp")))
+            transcript.items.append(item)
+        self.usages.setdefault(item, []).append(logged.get("usage"))
         item.abandoned = bool(record.get("isApiErrorMessage"))
-        if logged.get("model") != "<synthetic>":
+        if logged.get("model") not in ("<synthetic>", transcript.model):
             transcript.describe(model=logged.get("model"))
         # Side requests, such as for a title, have shapes too.
         if shape := self.shapes.get(self.requests.get(record.get("requestRef", ""), "")):

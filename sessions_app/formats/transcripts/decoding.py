@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 import zstandard
@@ -35,12 +36,10 @@ class Text(NamedTuple):
     damaged: bool = False  # the compressed data ended too soon, so the rest is missing
     first_line: int = 1
 
-    def offset_of(self, line: int) -> int:
-        """Counted back from the end, so a late line is cheap."""
-        offset = len(self.data)
-        for _ in range(self.first_line + self.data.count(b"\n") - line + 1):
-            offset = self.data.rfind(b"\n", 0, max(offset, 0))
-        return offset + 1
+    def offsets(self, last: int) -> list[int]:
+        """Where each line begins, up to this one."""
+        sizes = map(len, islice(io.BytesIO(self.data), last - self.first_line))
+        return list(accumulate(sizes, initial=0))
 
 
 def may_be_transcript(start: bytes) -> bool:

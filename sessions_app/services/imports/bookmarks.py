@@ -106,12 +106,13 @@ def _taken(
     if not stored.halt:
         return taken
     first, last, ahead = replies[0].line, replies[-1].line, len(whole.data) - len(read.data)
+    offsets = read.offsets(last)
     mark = Bookmark(
         line=last,
-        offset=(offset := ahead + read.offset_of(last)),
+        offset=(offset := ahead + offsets[-1]),
         checksum=crc32(memoryview(whole.data)[:offset]),
         first_line=first,
-        start=ahead + read.offset_of(first),
+        start=ahead + offsets[: first - read.first_line + 1][-1],
         before=counted(last),
         halt=stored.halt,
         imported_to=stored.session.imported_to,

@@ -44,16 +44,16 @@ def session_for(
 def _find(
     owner: User, transcript: Transcript, origin: str, fingerprints: Sequence[int]
 ) -> Session | None:
-    owned = Session.objects.filter(owner=owner, format=transcript.format)
-    for session in owned.filter(origin=origin):
-        if transcript.id or _agree(session, fingerprints):
+    name, request = _safe(transcript.id), fingerprints[_first_request(transcript)]
+    alike = Q(origin=origin) | Q(owner=owner, key__in=[name, name + LOG])
+    for session in Session.objects.filter(alike, owner=owner, format=transcript.format):
+        if session.origin == origin and (transcript.id or _agree(session, fingerprints)):
             return session
-    if not ((name := _safe(transcript.id)) and transcript.started):
-        return None
-    # A newer reader may find more before the first request than the one that imported it.
-    alike = owned.filter(key__in=[name, name + LOG], created=transcript.started).exclude(origin="")
-    request = fingerprints[_first_request(transcript)]
-    return next((each for each in alike if each.messages.filter(digest=request).exists()), None)
+        # A newer reader may find more before the first request than the one that imported it.
+        began_alike = session.imported and session.created == transcript.started
+        if began_alike and session.messages.filter(digest=request).exists():
+            return session
+    return None
 
 
 def _first_request(transcript: Transcript) -> int:

@@ -65,7 +65,8 @@ def run(owner: User, sources: Sequence[Source]) -> Iterator[Outcome]:
     settled = known(owner, sources)
     yield from settled.values()
     due = [source for source in sources if source not in settled]
-    workers = min(len(due), os.cpu_count() or 1, MOST_WORKERS)
+    # One more than there are cores, since each waits for the write lock at times.
+    workers = min(len(due), (os.cpu_count() or 1) + 1, MOST_WORKERS)
     is_long = sum(source.size + BYTES_PER_FILE for source in due) > POOLED_BYTES
     if workers > 1 and is_long:
         yield from _pooled(owner, deque(due), workers)
