@@ -47,6 +47,8 @@ def main() -> None:
     except errors.RefusedError as error:
         sys.exit(str(error))
     except Exception as error:
+        if errors.is_damage(error):
+            sys.exit(" ".join(backups.find_fault() or [str(error)]))
         if not errors.is_disk_full(error):
             raise
         sys.exit(errors.DISK_FULL)

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from contextui import home, server
+from rich.filesize import decimal
+
+from contextui import backups, home, server
 from contextui.dsh import clashes, install, program
 from contextui.errors import CommandError
 
@@ -28,6 +30,7 @@ class Diagnosis(NamedTuple):
 
 def examine(dsh: str | None) -> Iterator[Diagnosis]:
     yield from _server()
+    yield _data()
     yield from _agents()
     if not install.dsh_home().exists():
         yield Diagnosis("DSH", f"Not in use: there is no {install.dsh_home()}.")
@@ -52,6 +55,15 @@ def _server() -> Iterator[Diagnosis]:
         yield Diagnosis("Token", f"There is none for {url}.", NAME_TOKEN)
     else:
         yield from _answer(url, token, fix=NAME_SERVER if named else RESTART)
+
+
+def _data() -> Diagnosis:
+    from sessions_app.services.storage import space  # Needs Django set up.
+
+    if fault := backups.find_fault():
+        return Diagnosis("Data", *fault)
+    sizes = (space.of_database(), sum(backup.size for backup in space.backups()))
+    return Diagnosis("Data", "Sound. It takes {}, and its backups {}.".format(*map(decimal, sizes)))
 
 
 def _agents() -> Iterator[Diagnosis]:

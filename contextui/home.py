@@ -3,8 +3,10 @@
 import json
 import os
 import secrets
+import sqlite3
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import platformdirs
@@ -24,6 +26,10 @@ def folder() -> Path:
 
 def database_file() -> Path:
     return folder() / "contextui.sqlite3"
+
+
+def backup_folder() -> Path:
+    return folder() / "backups"
 
 
 def token_file() -> Path:
@@ -57,6 +63,9 @@ def _prepare() -> None:
         # SQLite would make it readable by everyone, and gives its journal the same mode.
         if not database_file().exists():
             database_file().touch(mode=0o600)
+            # This also writes its header, so an empty file can only mean that data was lost.
+            with closing(sqlite3.connect(database_file())) as database:
+                database.execute("PRAGMA auto_vacuum=INCREMENTAL")
 
 
 def server_lock() -> FileLock:

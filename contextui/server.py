@@ -130,6 +130,8 @@ def open_database() -> None:
 def migrate() -> None:
     from sessions_app.services import locks
 
+    if fault := backups.find_fault(thorough=False):
+        raise CommandError(" ".join(fault))
     try:
         # An import and a starting server may both find a new database, as may two servers.
         alone = FileLock(home.folder() / "migrate.lock", timeout=locks.PATIENCE)
@@ -140,13 +142,14 @@ def migrate() -> None:
                 print(f"Upgrading the database. A backup of it is in {kept}", file=sys.stderr)
             if backups.is_behind():
                 call_command("migrate", verbosity=0, skip_checks=True)
+            backups.make_shrinkable()
     except (Timeout, BusyError):
         raise CommandError(
             "Another contextui is still upgrading or copying this database."
         ) from None
     except DatabaseError as error:
-        name = connection.settings_dict["NAME"]
-        raise CommandError(f"Cannot use the database {name}: {error}.") from error
+        unusable = f"Cannot use the database {connection.settings_dict['NAME']}: {error}."
+        raise CommandError(" ".join(backups.find_fault() or [unusable])) from error
 
 
 def load_application() -> Any:
@@ -156,9 +159,11 @@ def load_application() -> Any:
     from sessions_app.services import price_list, retention
     from sessions_app.services.edits import worker
     from sessions_app.services.imports import watching
+    from sessions_app.services.storage import presence
 
     reverse("healthz")  # Imports every view now, so that the first request does not.
     price_list.load()
+    presence.remember()
     # A step gives up the interpreter at each query; by default it then waits 5 ms behind others.
     sys.setswitchinterval(0.0001)
     processes.collect_rarely()

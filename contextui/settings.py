@@ -15,8 +15,9 @@ SUMMARY_MODEL = os.environ.get("CONTEXTUI_SUMMARY_MODEL", "")
 SUMMARY_API_KEY = os.environ.get("CONTEXTUI_SUMMARY_API_KEY", "")
 
 TEAM = bool(deployment.hosts())
-ALLOWED_HOSTS = deployment.hosts() or deployment.LOOPBACK_HOSTS
-HTTPS_ONLY = not set(ALLOWED_HOSTS) <= set(deployment.LOOPBACK_HOSTS)
+HTTPS_ONLY = not set(deployment.hosts()) <= set(deployment.LOOPBACK_HOSTS)
+# A chat's button reaches a server on loopback by the chat's own name for that.
+ALLOWED_HOSTS = deployment.hosts() if HTTPS_ONLY else deployment.LOOPBACK_HOSTS
 PROXIES = deployment.proxies()
 REDIS_URL = deployment.url("REDIS_URL")
 
@@ -72,7 +73,11 @@ DATABASES = {
             # A deferred transaction that starts to write fails at once instead of waiting.
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+                # Or the log would stay as large as the largest transaction.
+                "PRAGMA journal_size_limit=16777216"
+            ),
         },
     }
 }
@@ -103,7 +108,7 @@ if REDIS_URL:
 # Django insists on a key, but signs nothing with it: workers need not agree on one.
 SECRET_KEY = secrets.token_hex(32)
 TOKEN_FILE = home.token_file()
-LOCK_FOLDER = home.folder() / "locks"
+LOCK_FOLDER, BACKUP_FOLDER = home.folder() / "locks", home.backup_folder()
 # Browsers share cookies between ports, so each home needs names of its own. A team's workers may
 # each have another home.
 _HOME_ID = "team" if TEAM else hashlib.sha256(bytes(home.folder())).hexdigest()[:8]

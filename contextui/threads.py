@@ -8,7 +8,9 @@ from typing import Any
 
 from a2wsgi.wsgi import WSGIMiddleware, build_environ
 
-SMALL_BODY = 2**20
+from sessions_app import processes
+
+SMALL_BODY, LARGE_BODY = 2**20, 16 * 2**20
 
 
 class Threaded(WSGIMiddleware):
@@ -18,7 +20,10 @@ class Threaded(WSGIMiddleware):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         length = dict(scope["headers"]).get(b"content-length", b"")
         if not (scope["path"].endswith("/step") and length.isdigit() and int(length) < SMALL_BODY):
-            return await super().__call__(scope, receive, send)
+            await super().__call__(scope, receive, send)
+            if length.isdigit() and int(length) > LARGE_BODY:
+                self.executor.submit(processes.release_memory)
+            return None
         events = [await receive()]
         while events[-1].get("more_body"):
             events.append(await receive())

@@ -6,10 +6,13 @@ from contextui import __version__
 from sessions_app.access import refusals
 from sessions_app.access.sign_in import sign_in
 from sessions_app.api import api
+from sessions_app.services.storage import presence
 
 
 @require_safe
 def healthz(request: HttpRequest) -> JsonResponse:
+    if lost := presence.loss():
+        return JsonResponse({"status": "failing", "detail": lost}, status=503)
     return JsonResponse({"status": "ok", "version": __version__})
 
 

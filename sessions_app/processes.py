@@ -1,8 +1,10 @@
 """Setting up the processes that do our work. Importing this needs no Django yet."""
 
+import ctypes
 import gc
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +16,13 @@ def collect_rarely() -> None:
     """Sessions are many small objects without cycles, and looking through them pauses a step."""
     gc.freeze()
     gc.set_threshold(20_000, 2, 400)
+
+
+def release_memory() -> None:
+    """After large work. glibc would keep what was freed; other systems give it back."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def end_with_parent() -> None:

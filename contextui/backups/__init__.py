@@ -23,6 +23,8 @@ def save(file: Path) -> None:
     if file.exists():
         raise CommandError(f"{file} already exists. Name a new file.")
     try:
+        if fault := find_fault():
+            raise CommandError(f"No backup was made. {' '.join(fault)}")
         if not _store().has_data():
             raise CommandError(f"There is no data in {_store().place()} yet.")
         _store().snapshot(file)
@@ -54,6 +56,31 @@ def before_migrating() -> Path | None:
         return None
     save(file := files.new("before-upgrade", _store().SUFFIX))
     return file
+
+
+def find_fault(*, thorough: bool = True) -> tuple[str, str] | None:
+    """What is wrong with the data, and what can be done. PostgreSQL looks after its own."""
+    file = home.database_file()
+    if _store() is postgresql or connection.settings_dict["NAME"] != file:
+        return None
+    kept = sorted(home.backup_folder().glob("*-*.sqlite3"), key=lambda path: path.stat().st_mtime)
+    restore = "Stop contextui and run: contextui restore BACKUP"
+    restore += f" (the newest automatic one is {kept[-1]})." if kept else "."
+    if sqlite.is_emptied():
+        afresh = "To start with no data instead, delete the file."
+        return f"The database {file} has 0 bytes, so its data is gone.", f"{restore} {afresh}"
+    if thorough and (damage := sqlite.damage()):
+        rescue = f'sqlite3 "{file}" .recover | sqlite3 BACKUP'
+        return (
+            f"The database {file} is damaged: {damage}.",
+            f"{restore} Without a backup, make one of what can still be read: {rescue}",
+        )
+    return None
+
+
+def make_shrinkable() -> None:
+    if _store() is sqlite:
+        sqlite.make_shrinkable()
 
 
 def is_behind() -> bool:

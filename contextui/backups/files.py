@@ -21,7 +21,7 @@ class UnsoundError(CommandError):
 
 
 def new(occasion: str, suffix: str) -> Path:
-    folder = home.folder() / "backups"
+    folder = home.backup_folder()
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder / f"{occasion}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}{suffix}"
 

@@ -102,7 +102,7 @@ def _examine(file: Path) -> Manifest:
 
 def _require_no_server() -> None:
     """Wherever servers run, one of their workers has claimed the summary jobs."""
-    if not locks.claim(locks.SUMMARY_JOBS):
+    if not locks.claim_if_free(locks.SUMMARY_JOBS):
         raise CommandError(
             f"Stop every contextui that uses {place()}, and then restore. Nothing was changed."
         )

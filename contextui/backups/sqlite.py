@@ -1,12 +1,13 @@
 """A backup of SQLite is a database file."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from contextui import home
 from contextui.backups import files
 from contextui.errors import CommandError
+from sessions_app.services.errors import is_damage
 
 NAME, SUFFIX, MAGIC = "SQLite", ".sqlite3", b"SQLite format 3\0"
 
@@ -16,7 +17,43 @@ def place() -> str:
 
 
 def has_data() -> bool:
-    return bool(home.database_file().stat().st_size)
+    try:
+        with closing(sqlite3.connect(home.database_file())) as database:
+            return bool(database.execute("SELECT 1 FROM sqlite_master").fetchone())
+    except sqlite3.DatabaseError:
+        return True
+
+
+def is_emptied() -> bool:
+    """Ask before opening it, which would delete its write-ahead log."""
+    return not home.database_file().stat().st_size
+
+
+def damage() -> str:
+    """SQLite's word on the first fault in the database in use. It reads all of it."""
+    with closing(sqlite3.connect(home.database_file())) as database:
+        return _damage(database)
+
+
+def _damage(database: sqlite3.Connection) -> str:
+    try:
+        [verdict] = database.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        return str(error)
+    return "" if verdict == "ok" else verdict.splitlines()[-1]
+
+
+def make_shrinkable() -> None:
+    """A database of 0.1.0 kept the space of all that was deleted. This rewrites it, once."""
+    with closing(sqlite3.connect(home.database_file())) as database:
+        if database.execute("PRAGMA auto_vacuum").fetchone() == (0,):
+            # On a full disk it stays as it is, until the next start.
+            with suppress(sqlite3.OperationalError):
+                database.executescript(
+                    "PRAGMA auto_vacuum=INCREMENTAL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
+                )
 
 
 def snapshot(file: Path) -> None:
@@ -44,7 +81,7 @@ def _open_backup(file: Path) -> sqlite3.Connection:
     try:
         applied = backup.execute("SELECT name FROM django_migrations WHERE app = ?", [files.APP])
         names = {name for (name,) in applied}
-        sound = backup.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+        sound = not _damage(backup)
     except sqlite3.DatabaseError:
         names, sound = set(), False
     if not (names and sound):
@@ -58,7 +95,7 @@ def _set_aside() -> Path:
     try:
         snapshot(kept)
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if not is_damage(error):
             raise
         # Damage is the usual reason to restore, and its bytes may still be worth rescuing.
         for part in list(present.parent.glob(f"{present.name}*")):

@@ -10,6 +10,7 @@ from django.middleware.csrf import CsrfViewMiddleware
 
 from sessions_app.access import credentials, framing, refusals, screening
 from sessions_app.services import locks
+from sessions_app.services.storage import presence
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -42,12 +43,23 @@ def require_owner(get_response: Handler) -> Handler:
         if user := credentials.identify(request):
             request.user = user
             with locks.acting_for(user.pk):
-                return refusals.explained(request, get_response(request))
+                return refusals.explained(request, _if_it_will_last(request, get_response))
         if request.path_info not in PUBLIC_PATHS:
             return refusals.signed_out(request)
         return refusals.explained(request, get_response(request))
 
     return middleware
+
+
+def _if_it_will_last(request: HttpRequest, get_response: Handler) -> HttpResponse:
+    """Asked again afterwards, since no change that will be lost may be acknowledged."""
+    if request.method in ("GET", "HEAD"):
+        return get_response(request)
+    if not (lost := presence.loss()):
+        response = get_response(request)
+        if not (lost := presence.loss()):
+            return response
+    return refusals.unavailable(request, lost)
 
 
 class CsrfUnlessBearer(CsrfViewMiddleware):

@@ -9,6 +9,7 @@ from django.shortcuts import render
 
 from sessions_app.access import credentials
 from sessions_app.services import errors
+from sessions_app.services.storage import presence
 
 
 def refuse(
@@ -60,13 +61,24 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refuse(request, 404, f"There is nothing at {request.path}.", template="404.html")
 
 
+def unavailable(request: HttpRequest, detail: str) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        return HttpResponse(detail, "text/plain; charset=utf-8", status=503)
+    return refuse(request, HTTPStatus.SERVICE_UNAVAILABLE, detail, template="500.html")
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    if lost := presence.loss():
+        return unavailable(request, lost)
     if errors.is_disk_full(sys.exception()):
         return refuse(request, HTTPStatus.INSUFFICIENT_STORAGE, errors.DISK_FULL)
     if errors.is_redis_down(sys.exception()):
-        detail = "This needs Redis, which does not answer. Agents go on without it."
-        return refuse(request, HTTPStatus.SERVICE_UNAVAILABLE, detail, template="500.html")
+        return unavailable(
+            request, "This needs Redis, which does not answer. Agents go on without it."
+        )
     detail = "contextui failed on this request. Its console shows the cause."
+    if errors.is_damage(sys.exception()):
+        detail = "The database is damaged. `contextui doctor` says what can be done."
     return refuse(request, 500, detail, template="500.html")
 
 

@@ -20,6 +20,7 @@ from . import (
     pins,
     records,
     sessions,
+    storage,
 )
 from .parsing import BoundedParser
 
@@ -53,6 +54,7 @@ for module in (
     button,
     imports,
     messages,
+    storage,
 ):
     api.add_router("", module.router)
 api.add_router("", account.router)

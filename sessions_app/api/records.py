@@ -7,7 +7,7 @@ from ninja import Field, Query, Router, Schema
 
 from sessions_app.models import Record, Session
 from sessions_app.services.downloads import attachment
-from sessions_app.services.records import pins, record_files, records
+from sessions_app.services.records import clearing, pins, record_files, records
 
 from .common import ACTOR, Body, Listing, Move, Order, Paging, owner, session_of
 from .folds import FoldOut, group_of
@@ -86,14 +86,20 @@ def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
     return with_pin(session, record, body.pinned)
 
 
-@router.delete("/sessions/{key}/records", response=records.Counts)
+@router.delete("/sessions/{key}/records", response=clearing.Counts)
 def clear_records(request: HttpRequest, key: str, pins: bool = False) -> object:
-    return records.clear(owner(request), session_of(request, key), pins=pins)
+    return clearing.clear(owner(request), session_of(request, key), pins=pins)
 
 
-@router.get("/sessions/{key}/records/counts", response=records.Counts)
+@router.post("/sessions/{key}/records/restore", response=clearing.Counts)
+def restore_records(request: HttpRequest, key: str) -> object:
+    """Undo this session's last clearing, within ten minutes."""
+    return clearing.restore(owner(request), session_of(request, key))
+
+
+@router.get("/sessions/{key}/records/counts", response=clearing.Counts)
 def count_records(request: HttpRequest, key: str) -> object:
-    return records.counts(owner(request), session_of(request, key))
+    return clearing.counts(owner(request), session_of(request, key))
 
 
 @router.put("/sessions/{key}/records/order", response=Listing[RecordOut])
@@ -144,14 +150,20 @@ def restore_record(request: HttpRequest, key: str, record: int) -> object:
     return _described(session, [records.restore(session, record)])[0]
 
 
-@router.get("/records/counts", response=records.Counts)
+@router.get("/records/counts", response=clearing.Counts)
 def count_all_records(request: HttpRequest) -> object:
-    return records.counts(owner(request))
+    return clearing.counts(owner(request))
 
 
-@router.delete("/records", response=records.Counts)
+@router.delete("/records", response=clearing.Counts)
 def clear_all_records(request: HttpRequest, pins: bool = False) -> object:
-    return records.clear(owner(request), pins=pins)
+    return clearing.clear(owner(request), pins=pins)
+
+
+@router.post("/records/restore", response=clearing.Counts)
+def restore_all_records(request: HttpRequest) -> object:
+    """Undo the last clearing of all sessions, within ten minutes."""
+    return clearing.restore(owner(request))
 
 
 @router.get("/sessions/{key}/export")

@@ -47,6 +47,12 @@ class Layout:
         self._cuts.follow(self.branch)
         self._requests: set[int] | None = None
 
+    def swap(self, place: int, node: Node) -> None:
+        """Put a new item in place of one that no other item depends on."""
+        del self.index[self.branch[place].id]
+        self.branch[place], self.index[node.id] = node, place
+        self._jumps = sorted({*self._jumps, place, place + 1} - {0})
+
     def frozen(self) -> "Layout":
         """A copy to read while this one grows."""
         twin = copy(self)

@@ -8,6 +8,12 @@ from .bundles import Bundle
 from .nodes import Node, ids, unfold
 from .parts import Kind
 
+LONG_PROMPT = 250  # tokens
+
+
+def is_long_prompt(node: Node) -> bool:
+    return node.tokens > LONG_PROMPT and node.kind in (Kind.SYSTEM, Kind.TOOLS)
+
 
 @dataclass(slots=True)
 class Log:
@@ -18,6 +24,7 @@ class Log:
     successors: dict[tuple[int, int], Node] = field(default_factory=dict)
     written: dict[int, Node] = field(default_factory=dict)
     bundles: dict[Bundle, Node] = field(default_factory=dict)
+    prompts: deque[Node] = field(default_factory=lambda: deque(maxlen=16))  # the newest long ones
     last_id: int = 0
 
     def add(self, node: Node, *, written: bool) -> None:
@@ -28,10 +35,19 @@ class Log:
         else:
             self.items.append(node)
             self.successors[node.follows, node.fingerprint] = node
+        if is_long_prompt(node):
+            self.prompts.append(node)
         if node.bundled:
             self.bundles[Bundle(tuple(node.bundled), node.joins)] = node
         if node.bare:
             self.nodes[node.bare.id] = node.bare
+
+    def most_like(self, node: Node) -> Node | None:
+        """The earlier system prompt or tool list that this one may be a new wording of."""
+        earlier = (
+            [each for each in self.prompts if each.id < node.id] if node in self.prompts else []
+        )
+        return min(reversed(earlier), key=lambda each: abs(each.tokens - node.tokens), default=None)
 
 
 class Matcher:

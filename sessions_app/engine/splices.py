@@ -67,7 +67,11 @@ class Mark:
         else:
             was = self.nodes[: self.length]
             same = shared_start(was, now)
-            splices = diff(was, now[same:], start=same)
+            if same < min(len(was), len(now)) and was[same + 1 :] == now[same + 1 : len(was)]:
+                added = Splice(len(was), len(was), now[len(was) :])
+                splices = [Splice(same, same + 1, [now[same]]), added]
+            else:
+                splices = diff(was, now[same:], start=same)
         self.nodes, self.length = now, len(now)
         return [[a, b, pack(ids(nodes))] for a, b, nodes in splices if nodes or a < b]
 

@@ -76,7 +76,10 @@ def gist_of_ends(text: str, length: int) -> str:
 def storable(text: str) -> str:
     """Text that any database and page can hold: no lone surrogate and no NUL."""
     if not text.isascii():
-        text = text.encode("utf-8", "replace").decode()
+        try:
+            text.encode()  # Most text passes, and then needs no copy.
+        except UnicodeEncodeError:
+            text = text.encode("utf-8", "replace").decode()
     return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 

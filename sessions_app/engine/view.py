@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from . import pairing
 from .injection import Block
@@ -35,6 +36,12 @@ class View:
     edits: Sequence[Node] = ()  # these two are what it was rendered from
     blocks: Sequence[Block] = ()
 
+    def count_apart(self, preamble: Iterable[Node]) -> "View":
+        """Count the system prompt and tools that travel ahead of the messages."""
+        for node in preamble:
+            self.tokens, self.prefix = self.tokens + node.tokens, roll(self.prefix, node)
+        return self
+
     def extend(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             is_stale = node.prefix != self.prefix if self.binds else node.bare in self.bared
@@ -59,6 +66,19 @@ class View:
             head.media_bytes -= node.media_bytes
             head.prefix = (head.prefix - mark) * INVERSE % PRIME
         return head
+
+    def behind(self, was: "View", now: "View") -> "View":
+        """The same messages after another start, at no cost. Both starts are as long."""
+        rest = len(self.nodes) - len(was.nodes)
+        prefix = (self.prefix + (now.prefix - was.prefix) * pow(BASE, rest, PRIME)) % PRIME
+        nodes = now.nodes + self.nodes[len(now.nodes) :] if now.nodes else self.nodes
+        return replace(
+            self, nodes=nodes, prefix=prefix, tokens=self.tokens + now.tokens - was.tokens
+        )
+
+    @property
+    def has_bound_reasoning(self) -> bool:
+        return self.binds and any(map(attrgetter("bare"), self.nodes))
 
     def can_append(self, items: Sequence[Node]) -> bool:
         """Whether `extend` gives what a fresh `render` would, so a step costs what is new."""

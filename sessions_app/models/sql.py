@@ -122,3 +122,14 @@ def texts_like(session_id: int, items: Sequence[int], like: str) -> Iterable[tup
 def any_text_like(session_id: int, like: str) -> bool:
     statement = f"SELECT 1 FROM sessions_app_message WHERE session_id = %s AND text {_like()} %s"
     return bool(_run(f"{statement} ESCAPE '\\' LIMIT 1", session_id, like))
+
+
+def bytes_of_messages(session_id: int) -> int:
+    size = "octet_length({})" if connection.vendor == "postgresql" else "length(CAST({} AS BLOB))"
+    total = " + ".join(map(size.format, ("body", "text", "shape")))
+    statement = f"SELECT sum({total}) FROM sessions_app_message WHERE session_id = %s"
+    return _run(statement, session_id)[0][0] or 0
+
+
+def bytes_of_postgresql() -> int:
+    return _run("SELECT pg_database_size(current_database())")[0][0]

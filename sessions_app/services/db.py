@@ -13,6 +13,7 @@ from sessions_app.models import Injection, Session, sql
 from . import live, locks
 
 BATCH_ROWS, BATCH_CHARS = 500, 1_000_000
+PAGES_AT_ONCE = 1000
 
 
 @contextmanager
@@ -73,7 +74,7 @@ def _flag(sessions: QuerySet[Session], *, rewrite: bool) -> None:
 
 @contextmanager
 def erasing() -> Iterator[None]:
-    """A transaction whose deleted rows leave no trace in SQLite's files."""
+    """A transaction whose deleted rows leave no trace in SQLite's files, and take no space."""
     if connection.vendor != "sqlite":
         with writing():
             yield
@@ -82,4 +83,15 @@ def erasing() -> Iterator[None]:
         cursor.execute("PRAGMA secure_delete = ON")
         with transaction.atomic():
             yield
-            transaction.on_commit(lambda: cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)"))
+    transaction.on_commit(_shrink)
+
+
+def _shrink() -> None:
+    """Give the free pages back to the system, a few at a time, so that no agent waits for it."""
+    database = connection.connection
+    [free] = database.execute("PRAGMA freelist_count").fetchone()
+    for _ in range(0, free, PAGES_AT_ONCE):
+        with locks.before_transaction():
+            database.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
+    with locks.before_transaction():
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -70,6 +70,12 @@ def is_disk_full(error: BaseException | None) -> bool:
     )
 
 
+def is_damage(error: BaseException | None) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    is_own = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return error is not None and (is_own or is_damage(error.__cause__))
+
+
 def too_long(text: str, most: int) -> str:
     """Why this text is refused; empty if it is within the limit."""
     why = _("At most {most:,} characters; this has {length:,}.")

@@ -7,7 +7,7 @@ PostgreSQL frees the locks of a process that dies.
 import hashlib
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
@@ -20,6 +20,7 @@ from .errors import BusyError
 
 MIGRATION, SUMMARY_JOBS = "migrate", "summary jobs"
 PATIENCE = 60  # seconds
+BELL = "contextui"
 LOCK_FILES = 64
 LOCK_NOT_AVAILABLE = "55P03"
 
@@ -27,6 +28,7 @@ _guard = threading.Lock()
 _sessions: WeakValueDictionary[str, Any] = WeakValueDictionary()
 # SQLite has one writer, and threads that queue here wait far less than in its busy loop.
 _sqlite_write_lock = threading.RLock()
+_bell = threading.Event()
 _held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
 _owner: ContextVar[int | None] = ContextVar("owner", default=None)
 
@@ -103,9 +105,35 @@ def everywhere(name: str) -> Iterator[None]:
             connection.close()  # This frees it too, and leaves the first error to be raised.
 
 
-def claim(name: str) -> bool:
-    """Hold this lock for as long as this thread's connection lasts, if nobody else has it."""
-    return not are_shared() or _select("pg_try_advisory_lock(%s)", name)
+def claim(name: str) -> None:
+    """Wait for this lock, and hold it for as long as this thread's connection lasts. Its holder
+    is the one to hear `ring`."""
+    while are_shared():
+        with suppress(BusyError):
+            _select("pg_advisory_lock(%s)", name)
+            connection.connection.execute(f"LISTEN {BELL}")
+            return
+
+
+def claim_if_free(name: str) -> bool:
+    return _select("pg_try_advisory_lock(%s)", name)
+
+
+def ring() -> None:
+    if are_shared():
+        with connection.cursor() as cursor:
+            cursor.execute(f"NOTIFY {BELL}")
+    else:
+        _bell.set()
+
+
+def await_ring(seconds: float | None) -> None:
+    """Returns at once if it has rung since the last wait."""
+    if are_shared():
+        list(connection.connection.notifies(timeout=seconds, stop_after=1))
+    else:
+        _bell.wait(seconds)
+        _bell.clear()
 
 
 def before_transaction() -> AbstractContextManager[None]:

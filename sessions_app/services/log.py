@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic_core import PydanticSerializationError, to_json
 
-from sessions_app.engine import tokens
+from sessions_app.engine import patches, tokens
 from sessions_app.engine.matching import Log
 from sessions_app.engine.nodes import Entry, Node, ids, unpack
 from sessions_app.engine.parts import Content, Kind, Part
@@ -24,6 +24,7 @@ from . import db
 from .errors import NotFoundError
 
 BATCH = 900
+PATCH_SHARE = 1 / 8
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 KINDS = {kind.value: kind for kind in Kind}
 BUNDLE = "bundle"  # in place of a kind: the row repeats others, and nobody is shown it
@@ -119,9 +120,13 @@ def store(session: Session, new: Iterable[New]) -> None:
     sql.insert(Message, list(rows(session, new)))
 
 
-def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
-    return (
-        {
+def rows(session: Session, new: Iterable[New], *, known: Log | None = None) -> Iterator[sql.Row]:
+    """A system prompt that is much like one in `known` is stored as a patch."""
+    for node, message, content, written in new:
+        text, body = "" if written else searchable(content.transcript), dump(message)
+        if like := known and known.most_like(node):
+            text, body = _patched(session, like, text, body)
+        yield {
             "session_id": session.pk,
             "item": node.id,
             "follows": node.follows,
@@ -130,11 +135,20 @@ def rows(session: Session, new: Iterable[New]) -> Iterator[sql.Row]:
             "digest": node.fingerprint,
             "tokens": node.tokens,
             "shape": _shape(node),
-            "text": "" if written else searchable(content.transcript),
-            "body": dump(message),
+            "text": text,
+            "body": body,
         }
-        for node, message, content, written in new
-    )
+
+
+def _patched(session: Session, like: Node, text: str, body: str) -> tuple[str, str]:
+    """Such a body is a list: the item that it is a patch of, which is whole, and the patch."""
+    item, base = like.id, dict(sql.bodies(session.pk, [like.id])).get(like.id, "")
+    if base.startswith("["):
+        [(item, base)] = sql.bodies(session.pk, json.loads(base)[:1])
+    if not base or len(patch := patches.make(body, base)) > len(body) * PATCH_SHARE:
+        return text, body
+    news = text and patches.news(text, searchable(read(session, json.loads(base)).transcript))
+    return news, dump([item, patch])
 
 
 def _shape(node: Node) -> str:
@@ -189,15 +203,24 @@ def load_covers(session: Session, log: Log) -> None:
 
 def bodies(session: Session, nodes: Sequence[Node]) -> list[Json]:
     """The messages of these nodes, in the session's format."""
-    items = [node.item for node in nodes]
-    found: dict[int, str] = {}
-    for start in range(0, len(items), BATCH):
-        found.update(sql.bodies(session.pk, items[start : start + BATCH]))
-    if len(found) < len(set(items)):
-        raise NotFoundError(_("This session has been deleted."))
-    messages = [json.loads(found[item]) for item in items]
+    found = _stored(session.pk, [node.item for node in nodes])
+    messages = [json.loads(found[node.item]) for node in nodes]
     strip = FORMATS[session.format].without_reasoning
     return [(n.id < 0 and strip(m)) or m for n, m in zip(nodes, messages, strict=True)]
+
+
+def _stored(session_id: int, items: Sequence[int]) -> dict[int, str]:
+    found: dict[int, str] = {}
+    for start in range(0, len(items), BATCH):
+        found.update(sql.bodies(session_id, items[start : start + BATCH]))
+    if len(found) < len(set(items)):
+        raise NotFoundError(_("This session has been deleted."))
+    if patched := {item: json.loads(body) for item, body in found.items() if body[0] == "["}:
+        bases = _stored(session_id, list({base for base, _patch in patched.values()}))
+        found |= {
+            item: patches.apply(patch, bases[base]) for item, (base, patch) in patched.items()
+        }
+    return found
 
 
 def entries(session: Session, nodes: Sequence[Node]) -> list[Entry]:
@@ -223,5 +246,5 @@ def written_elsewhere(session: Session, fingerprints: Sequence[int]) -> dict[int
 def parts_of(bundle: Message) -> list[tuple[Kind, Json]]:
     items = json.loads(bundle.shape)[-1]["bundled"]
     rows = Message.objects.filter(session_id=bundle.session_id, item__in=items)
-    found = {row.item: (KINDS[row.kind], json.loads(row.body)) for row in rows}
-    return [found[item] for item in items]
+    kinds, found = dict(rows.values_list("item", "kind")), _stored(bundle.session_id, items)
+    return [(KINDS[kinds[item]], json.loads(found[item])) for item in items]

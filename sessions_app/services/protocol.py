@@ -14,8 +14,7 @@ from pydantic import (
 
 from sessions_app.engine.text import clip, storable
 from sessions_app.formats import FORMATS
-
-MOST_MESSAGES = 1_000_000
+from sessions_app.formats.limits import MOST_MESSAGES
 
 Json = dict[str, Any]
 Run = tuple[NonNegativeInt, NonNegativeInt]

@@ -362,7 +362,7 @@ class Searching(Topic):
         1,
         10_000_000,
         _("Scan limit"),
-        _("Messages that one search reads; a cursor goes on from there."),
+        _("Messages that one search by the model reads; a cursor goes on from there."),
     )
     notes_hint: Text = _option(
         "Keep them current with update_notes.",

@@ -13,7 +13,7 @@ from sessions_app.models import Preferences, Session
 
 from . import db
 from .errors import InvalidFieldsError
-from .setting_fields import GLOBAL_ONLY, Settings
+from .setting_fields import GLOBAL_ONLY, Injecting, Settings
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +74,9 @@ def update_session(session: Session, patch: Mapping[str, Any]) -> Settings:
         session.refresh_from_db(fields=["settings"])
         session.settings = _patched(session.settings, patch)
         session.save(update_fields=["settings"])
-        db.changed(session, rewrite=True)
+        # That would begin an imported session's injection.
+        injects = not session.imported or not patch.keys().isdisjoint(Injecting.model_fields)
+        db.changed(session, rewrite=injects)
     return of_session(session)
 
 

@@ -13,12 +13,12 @@ from sessions_app.engine.injection import Block
 from sessions_app.engine.layout import Layout
 from sessions_app.engine.matching import Log
 from sessions_app.engine.meter import Meter
-from sessions_app.engine.nodes import Node, total_tokens, unfold
+from sessions_app.engine.nodes import Node, unfold
 from sessions_app.engine.outline import Outline
 from sessions_app.engine.parts import Kind, Part
 from sessions_app.engine.splices import Splice, diff, rediff
 from sessions_app.engine.summaries.agenda import Agenda
-from sessions_app.engine.view import View, roll
+from sessions_app.engine.view import View
 from sessions_app.formats import FORMATS, Format, Json, providers
 from sessions_app.models import Session
 
@@ -26,6 +26,8 @@ from . import log, settings
 from .errors import NotFoundError
 from .log import New
 from .scratch import AutopilotScratch, Checks, ReportScratch, SaverScratch, ToolScratch
+
+STATE_BYTES, NODE_BYTES = 100_000, 800
 
 
 @dataclass
@@ -67,6 +69,11 @@ class State:
     @property
     def agenda(self) -> Agenda:
         return self._agenda.follow(self.branch, partial(log.entries, self.session))
+
+    @property
+    def size(self) -> int:
+        """About how many bytes of memory it takes."""
+        return STATE_BYTES + NODE_BYTES * len(self.log.nodes) + self._agenda.size
 
     @property
     def outline(self) -> Outline:
@@ -147,10 +154,7 @@ class State:
         if not view.binds and providers.is_claude(self.session.model):
             # The harness may have dropped this thinking itself, since another model made it.
             view.bared = {node for node in self.history if node.id < 0}
-        view.tokens = total_tokens(self.preamble)
-        for node in self.preamble:
-            view.prefix = roll(view.prefix, node)
-        return view
+        return view.count_apart(self.preamble)
 
     def render(self, edits: Sequence[Node]) -> View:
         """The view under these edits."""

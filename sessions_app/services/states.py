@@ -21,10 +21,36 @@ from .errors import NotFoundError
 from .scratch import Checks, ReportScratch
 from .state import State
 
-CACHED_SESSIONS = 64
+CACHED_BYTES = 128 * 2**20
 
-_guard = threading.Lock()
-_cache: OrderedDict[int, State] = OrderedDict()
+
+class Cache:
+    """The states that were used last, as far as they fit. The newest stays, whatever its size."""
+
+    def __init__(self) -> None:
+        self._guard, self._size = threading.Lock(), 0
+        self._held: OrderedDict[int, tuple[State, int]] = OrderedDict()
+
+    def __contains__(self, session_pk: int) -> bool:
+        return session_pk in self._held
+
+    def take(self, session_pk: int) -> State | None:
+        with self._guard:
+            state, size = self._held.pop(session_pk, (None, 0))
+            self._size -= size
+        return state
+
+    def put(self, state: State) -> None:
+        """Also one that it has, which may have grown since."""
+        self.take(state.session.pk)
+        with self._guard:
+            self._held[state.session.pk] = state, (size := state.size)
+            self._size += size
+            while self._size > CACHED_BYTES and len(self._held) > 1:
+                self._size -= self._held.popitem(last=False)[1][1]
+
+
+cache = Cache()
 
 
 def find(owner_id: int, key: str) -> State | None:
@@ -33,18 +59,14 @@ def find(owner_id: int, key: str) -> State | None:
     if version is None:
         return None
     session_pk, writer, saves, changes = version
-    with _guard:
-        state = _cache.pop(session_pk, None)
+    state = cache.take(session_pk)
     if state is None or (state.session.writer, state.session.saves) != (writer, saves):
         state = _renewed(state, Session.objects.get(pk=session_pk))
     elif state.session.changes != changes:
         state.session = Session.objects.get(pk=session_pk)
         state.settings = settings.of_session(state.session)
         state.plan_anew()
-    with _guard:
-        _cache[session_pk] = state
-        while len(_cache) > CACHED_SESSIONS:
-            _cache.popitem(last=False)
+    cache.put(state)
     return state
 
 
@@ -58,14 +80,13 @@ def _renewed(state: State | None, session: Session) -> State:
 
 
 def forget(session_pk: int) -> None:
-    with _guard:
-        _cache.pop(session_pk, None)
+    cache.take(session_pk)
 
 
 @contextmanager
 def in_passing(session: Session) -> Iterator[None]:
     """Reading hundreds of sessions must not push the running ones out of the cache."""
-    was_cached = session.pk in _cache
+    was_cached = session.pk in cache
     try:
         yield
     finally:

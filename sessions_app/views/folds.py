@@ -63,11 +63,12 @@ def _asked(request: HttpRequest) -> dict[str, Any]:
 @view("POST")
 def queue(request: HttpRequest, session: Session) -> HttpResponse:
     try:
+        effect = folds.preview(session, **_asked(request))
         folds.queue(session, **_asked(request), actor=ACTOR)
     except RefusedError as error:
         return rejected(request, "folds/_figures.html", {"session": session}, error)
     later = _("Fold queued. It applies at the next step.")
-    return queued(session, at_once=_("Folded."), later=later)
+    return queued(session, at_once=_("Folded."), later=later, effect=effect)
 
 
 @view("GET")

@@ -7,6 +7,7 @@ from sessions_app.models import Session
 from sessions_app.services import demo, families, sessions, settings
 from sessions_app.services.records import pins
 from sessions_app.services.reports import header
+from sessions_app.services.storage import presence
 
 from .http import Context, owner
 
@@ -19,6 +20,7 @@ def render_page(request: HttpRequest, template: str, context: Context) -> HttpRe
         "recent": families.heads(found)[:RECENT_SESSIONS],
         "managing": settings.of_owner(owner(request)).enabled,
         "pin_count": pins.of_owner(owner(request)).count(),
+        "loss": presence.loss(),
     }
     return render(request, template, sidebar | context)
 

@@ -20,6 +20,7 @@ from django_htmx.http import trigger_client_event
 from sessions_app.access import refusals
 from sessions_app.models import Session
 from sessions_app.services import sessions, settings
+from sessions_app.services.edits.drafts import Effect
 from sessions_app.services.errors import NotFoundError, RefusedError
 from sessions_app.services.step import steps
 
@@ -90,12 +91,20 @@ def changed(message: str = "", *, undo: str = "") -> HttpResponse:
     return response
 
 
-def queued(session: Session, *, at_once: str, later: str, undo: str = "") -> HttpResponse:
-    """Say when an edit lands: an imported session has no step to wait for."""
+def queued(
+    session: Session, *, at_once: str, later: str, undo: str = "", effect: Effect | None = None
+) -> HttpResponse:
+    """Say when an edit lands, and what else goes. An imported session has no step to wait for."""
     if session.imported:
-        return changed(at_once, undo=undo)
-    waits = _("Queued. It waits until you switch Manage context on.")
-    return changed(later if settings.of_session(session).enabled else waits, undo=undo)
+        message = at_once
+    elif settings.of_session(session).enabled:
+        message = later
+    else:
+        message = _("Queued. It waits until you switch Manage context on.")
+    if effect and effect.reasoning_freed:
+        also = _("Later replies lose their reasoning too ({tokens:,} tokens).")
+        message = f"{message} {also.format(tokens=effect.reasoning_freed)}"
+    return changed(message, undo=undo)
 
 
 def saved(session: Session | None, *, warning: str = "") -> HttpResponse:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from sessions_app.engine import calls
 from sessions_app.engine.marks import Opening, without_heading
 from sessions_app.engine.parts import Kind, Part
+from sessions_app.engine.summaries.extract import LEGEND
 from sessions_app.engine.text import storable
 from sessions_app.models import Edit
 from sessions_app.services.reports.conversation import Row
@@ -67,7 +68,8 @@ def of(rows: Sequence[Row]) -> list[RowLine]:
 def _phrases(row: Row, asked: dict[str, Part]) -> Iterator[Phrase]:
     if (name := purpose(row)) or row.kind is Kind.SUMMARY:
         # The row's label says what the heading would.
-        yield Phrase(_short(without_heading(row.text).removeprefix(ASIDES.get(name, ""))))
+        told = without_heading(row.text).removeprefix(ASIDES.get(name, "")).lstrip()
+        yield Phrase(_short(told.partition("\n")[2] if told.startswith(LEGEND) else told))
         return
     made = row.content.of("call")
     said = row.content.of("text", "result") or ([] if made else row.parts)

@@ -131,16 +131,16 @@ def trim(request: HttpRequest, session: Session, item: int) -> HttpResponse:
     template = "conversation/_trimmed.html" if "keep" in given else "conversation/_trim.html"
     try:
         context["keep"] = keep = number(given, "keep", trims.kept_by_default(session))
+        preview = trims.preview(session, [item], keep=keep)
         if request.method == "GET":
-            context["preview"] = trims.preview(session, [item], keep=keep)
-            return render(request, template, context)
+            return render(request, template, context | {"preview": preview})
         trims.queue(session, [item], keep=keep, actor=ACTOR)
     except RefusedError as error:
         if request.method == "GET":
             return render(request, template, context | {"problem": str(error)})
         return rejected(request, "conversation/_trimmed.html", context, error)
     later = _("Trim queued. It applies at the next step.")
-    return queued(session, at_once=_("Trimmed."), later=later)
+    return queued(session, at_once=_("Trimmed."), later=later, effect=preview)
 
 
 @view("POST")

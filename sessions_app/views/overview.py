@@ -14,7 +14,7 @@ from sessions_app.services.reports import breaks, conversation, costs, overview,
 
 from . import lines
 from .frame import render_tab
-from .http import ACTOR, Context, number, numbers, queued, view
+from .http import ACTOR, Context, flag, number, numbers, queued, view
 from .names import CHANGE_NAMES, KIND_NAMES, MARKS, why_broken
 
 PER_PAGE = 50
@@ -104,12 +104,14 @@ def chart(request: HttpRequest, session: Session) -> HttpResponse:
 
 @view("GET", "POST")
 def suggestion(request: HttpRequest, session: Session) -> HttpResponse:
-    if request.method == "GET":
-        preview = trims.preview(session, numbers(request.GET, "ids"))
+    """One that would cost reasoning too is shown first, even if nobody asked to see it."""
+    ids = numbers(request.POST or request.GET, "ids")
+    preview = trims.preview(session, ids)
+    if request.method == "GET" or (preview.reasoning_freed and not flag(request.POST, "seen")):
         return render(request, "overview/_preview.html", {"session": session, "preview": preview})
-    trims.queue(session, numbers(request.POST, "ids"), actor=ACTOR)
+    trims.queue(session, ids, actor=ACTOR)
     later = _("Trims queued. They apply at the next step.")
-    return queued(session, at_once=_("Results trimmed."), later=later)
+    return queued(session, at_once=_("Results trimmed."), later=later, effect=preview)
 
 
 @view("GET")

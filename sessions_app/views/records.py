@@ -10,7 +10,7 @@ from sessions_app.models import Session
 from sessions_app.services.edits import folds
 from sessions_app.services.errors import ConflictError, InvalidFieldsError, RefusedError
 from sessions_app.services.memory import injection
-from sessions_app.services.records import pins, records
+from sessions_app.services.records import clearing, pins, records
 
 from . import ranked
 from .frame import render_tab
@@ -92,10 +92,11 @@ def delete(request: HttpRequest, session: Session, record_id: int) -> HttpRespon
         return render(request, "records/_delete.html", context | _fold_offer(session, found))
     undo = reverse("restore-record", args=[session.key, record.pk])
     if flag(request.POST, "fold"):
+        offer = _fold_offer(session, records.ranges(session, [record]).get(record.pk))
         records.delete_and_fold(session, record, actor=ACTOR)
         at_once = _("Record deleted, and its messages folded.")
         later = _("Record deleted. Its fold applies at the next step.")
-        return queued(session, at_once=at_once, later=later, undo=undo)
+        return queued(session, at_once=at_once, later=later, undo=undo, effect=offer.get("preview"))
     records.delete(record)
     return changed(_("Record deleted."), undo=undo)
 
@@ -120,10 +121,17 @@ def clear(request: HttpRequest, session: Session | None = None) -> HttpResponse:
     """Clear one session's records or, having asked a second time, every session's."""
     with_pins = flag(request.POST, "pins")
     if request.method == "POST" and (session or flag(request.POST, "sure")):
-        gone = records.clear(owner(request), session, pins=with_pins)
+        gone = clearing.clear(owner(request), session, pins=with_pins)
         count = gone.records + gone.pins
         message = ngettext("{count} record removed.", "{count} records removed.", count)
-        return changed(message.format(count=count))
+        undo = reverse("restore-records", args=[session.key] if session else [])
+        return changed(message.format(count=count), undo=undo if count else "")
     template = "records/_clear.html" if request.method == "GET" else "records/_clear_again.html"
-    counts = records.counts(owner(request), session)
+    counts = clearing.counts(owner(request), session)
     return render(request, template, {"session": session, "counts": counts, "pins": with_pins})
+
+
+@view("POST")
+def restore_cleared(request: HttpRequest, session: Session | None = None) -> HttpResponse:
+    clearing.restore(owner(request), session)
+    return changed(_("Records restored."))

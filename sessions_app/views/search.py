@@ -1,12 +1,9 @@
 """Searching the history of one session, or of all."""
 
-from dataclasses import replace
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from sessions_app.models import Session
-from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
 from sessions_app.services.memory import search
 
@@ -29,7 +26,7 @@ def hits(request: HttpRequest, session: Session | None = None) -> HttpResponse:
         return HttpResponse()
     within = None if request.GET.get("scope") == "all" else session
     try:
-        found = _find(request, within, query)
+        found = search.search(within, query) if within else search.everywhere(owner(request), query)
     except InvalidFieldsError as error:
         return render(request, "search/_hits.html", {"problem": " ".join(error.fields.values())})
     context = {"found": found, "everywhere": within is None, "continued": bool(query.cursor)}
@@ -43,9 +40,3 @@ def _asked(request: HttpRequest) -> search.Query:
         excerpt_chars=EXCERPT_CHARS,
         cursor=request.GET.get("cursor", ""),
     )
-
-
-def _find(request: HttpRequest, session: Session | None, query: search.Query) -> search.Found:
-    limits = settings.of_session(session) if session else settings.of_owner(owner(request))
-    query = replace(query, most_messages=limits.search_max_scan_events)
-    return search.search(session, query) if session else search.everywhere(owner(request), query)

@@ -9,13 +9,13 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from sessions_app.models import Session
 from sessions_app.services import demo, families, sessions
-from sessions_app.services.records import records
+from sessions_app.services.records import clearing
 from sessions_app.services.reports import costs, session_list
 
 from . import imports
 from .adapters import ADAPTERS
 from .frame import render_page
-from .http import Context, owner, view
+from .http import Context, changed, owner, view
 
 PER_PAGE = 50
 COLUMNS = {
@@ -94,10 +94,12 @@ def launched(request: HttpRequest, launch: str) -> HttpResponse:
 def delete(request: HttpRequest, session: Session) -> HttpResponse:
     if request.method == "POST":
         sessions.delete(session, for_good=True)
+        if request.headers.get("HX-Current-URL", "").endswith(reverse("storage")):
+            return changed(str(_("Session deleted.")))
         return HttpResponseClientRedirect(reverse("home"))
     context = {
         "session": session,
-        "counts": records.counts(owner(request), session),
+        "counts": clearing.counts(owner(request), session),
         "logged": session.messages.filter(written=False).count(),
         "subagents": len(families.subagents(session)),
     }

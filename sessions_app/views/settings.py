@@ -122,7 +122,9 @@ class SettingsForm:
             is_number=bool(settings.bounds(name)),
             choices=settings.choices(name),
             value=self.typed.get(name, self.current[name]),
-            inherited=self.inherited[name],
+            inherited=""
+            if name in self.overrides and not self.current[name]
+            else self.inherited[name],
             overridden=name in self.overrides,
             is_typed=name in self.typed,
             error=self.errors.get(name, ""),

@@ -76,6 +76,6 @@ def figures(request: HttpRequest, session: Session) -> HttpResponse:
 def apply(request: HttpRequest, session: Session) -> HttpResponse:
     if not (ticked := _ticked(request)):
         raise RefusedError(_("Tick at least one finding."))
-    triage.apply(session, only=ticked, actor=ACTOR)
+    report = triage.apply(session, only=ticked, actor=ACTOR)
     later = _("Triage queued. It applies at the next step.")
-    return queued(session, at_once=_("Triage applied."), later=later)
+    return queued(session, at_once=_("Triage applied."), later=later, effect=report)

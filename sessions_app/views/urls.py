@@ -22,6 +22,7 @@ from . import (
     search,
     sessions,
     settings,
+    storage,
     triage,
 )
 
@@ -46,6 +47,7 @@ record_patterns = [
     path("", records.tab, name="records"),
     path("new/", records.create, name="create-record"),
     path("clear/", records.clear, name="clear-records"),
+    path("clear/undo/", records.restore_cleared, name="restore-records"),
     path("import/", record_files.upload, name="import-records"),
     path("export.md", record_files.download, {"extension": "md"}, name="export-md"),
     path("export.json", record_files.download, {"extension": "json"}, name="export-json"),
@@ -147,9 +149,12 @@ urlpatterns = [
     path("pins/<int:record_id>/limit/", pins.limit, name="limit-pin"),
     path("pins/<int:record_id>/move/", pins.move, name="move-pin"),
     path("records/clear/", records.clear, name="clear-records"),
+    path("records/clear/undo/", records.restore_cleared, name="restore-records"),
     path("costs/", costs.page, name="costs"),
     path("costs/export/", costs.export, name="export-costs"),
     path("costs/replay/", costs.replay, name="replay-costs"),
+    path("storage/", storage.page, name="storage"),
+    path("storage/backups/<str:name>/delete/", storage.delete_backup, name="delete-backup"),
     path("search/", search.page, name="search"),
     path("search/hits/", search.hits, name="search-hits"),
     path("settings/", settings.page, name="settings"),

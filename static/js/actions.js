@@ -1,7 +1,7 @@
 // What follows a click or a submit. htmx sends the request; the server answers a change with
 // 204 and a "changed" event, and the page then refreshes itself.
 
-import { isHalfTyped, release, settle } from "./morph.js";
+import { focus, isHalfTyped, release, settle } from "./morph.js";
 import { refreshNow, setParams, visit, withParams } from "./page.js";
 import { phrases, toast, toastFailure, toastUndoable } from "./toasts.js";
 
@@ -37,6 +37,14 @@ on("htmx:responseError", ({ detail: { xhr } }) => {
 });
 
 on("htmx:afterSettle", ({ target }) => target.querySelector("[aria-invalid=true]")?.focus());
+
+// A swap that takes the focused button away must not send the next Tab back to the top of the page.
+on("htmx:beforeSwap", ({ target }) => {
+  if (!target.contains(document.activeElement)) return;
+  const heirs = [target, target.parentElement];
+  const inherit = () => document.activeElement === document.body && focus(heirs.find((node) => node.isConnected));
+  document.addEventListener("htmx:afterSettle", inherit, { once: true });
+});
 
 on("input", ({ target }) => {
   if (!target.matches("[data-filter]")) return;
@@ -91,7 +99,10 @@ on("keydown", (event) => {
   const { form } = event.target;
   if (!form || event.isComposing) return;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  if (event.key === "Escape") form.querySelector("[type=reset]")?.click();
+  const cancel = event.key === "Escape" && form.querySelector("[type=reset]");
+  if (!cancel) return;
+  event.preventDefault();
+  cancel.click();
 });
 
 on("click", async ({ target }) => {

@@ -1,6 +1,7 @@
 // What every page needs. Each module wires itself to the document, so morphs never unhook it.
 
 import "./actions.js";
+import "./clicks.js";
 import "./drafts.js";
 import "./framed.js";
 import "./imports.js";

@@ -37,7 +37,8 @@ export function morph(target, fresh) {
 
 const ancestors = ({ parentElement }) => (parentElement ? [parentElement, ...ancestors(parentElement)] : []);
 
-function focus(node) {
+export function focus(node) {
+  if (!node) return;
   if (node !== document.body && node.tabIndex < 0) node.tabIndex = -1;
   node.focus({ preventScroll: true });
 }

@@ -4,7 +4,7 @@ const dialog = document.getElementById("dialog");
 const MARGIN = 4;
 const MENU_WIDTH = 200;
 
-dialog.addEventListener("htmx:afterSwap", () => dialog.open || dialog.showModal());
+dialog.addEventListener("htmx:afterSwap", ({ target }) => target === dialog && !dialog.open && dialog.showModal());
 dialog.addEventListener("changed", () => dialog.close());
 dialog.addEventListener("click", ({ target }) => target.closest("[data-close]") && dialog.close());
 

@@ -1,5 +1,7 @@
 // Short messages at the foot of the page. Their wording comes from the templates and the server.
 
+import { focus } from "./morph.js";
+
 const SHOWN_MS = { done: 3500, failed: 9000, undoable: 15_000 };
 const tray = document.getElementById("toasts");
 
@@ -20,6 +22,7 @@ export function toast(text, status = "done") {
 /** A toast whose button posts to `address`. */
 export function toastUndoable(text, address) {
   toast(text, "undoable").querySelector("button").addEventListener("click", () => {
+    if (tray.contains(document.activeElement)) focus(document.getElementById("main"));
     tray.replaceChildren();
     htmx.ajax("POST", address, { source: tray });
   });

@@ -31,6 +31,7 @@ class Dashboard:
         self.page.wait_for_load_state()
 
     def press(self, name, within=None):
+        self.page.mouse.move(0, 0)  # Or two presses in one place would be a double click.
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
     def row(self, position):

@@ -182,3 +182,11 @@ def test_the_autopilot_leaves_it_alone(bring, wire):
     wire.api("PATCH", "/settings", {"autopilot": "saver"})
     session.set(autopilot="saver")
     assert session.folds == []
+
+
+def test_choosing_a_mode_begins_no_injection(bring, agent, person):
+    agent.turn("Apple")
+    person.write("Use tabs", pinned=True)
+    session = bring(Claude().turn("Banana"))
+    session.set(autopilot="saver")
+    assert "injection" not in session.kinds

@@ -1,7 +1,6 @@
 """Workers share nothing but the database. Here each is a cache of its own, in one process."""
 
 import random
-from collections import OrderedDict
 
 import pytest
 from hypothesis import settings
@@ -15,10 +14,10 @@ from tests.test_promises import STYLES, Promises, search
 @pytest.fixture
 def workers(wire, monkeypatch):
     """Sends each request to any of three."""
-    caches, choose, send = [OrderedDict() for _ in range(3)], random.Random(1).choice, wire.send
+    caches, choose, send = [states.Cache() for _ in range(3)], random.Random(1).choice, wire.send
 
     def balanced(*request):
-        monkeypatch.setattr(states, "_cache", choose(caches))
+        monkeypatch.setattr(states, "cache", choose(caches))
         return send(*request)
 
     return lambda: monkeypatch.setattr(wire, "send", balanced)

@@ -131,11 +131,11 @@ def test_the_search_covers_this_session_or_all(worked, dashboard):
     assert "/other/" in dashboard.text(link(dashboard.text("/search/"), "hits"), q="needle")
 
 
-def test_the_search_goes_on_past_its_scan_limit(worked, dashboard, person):
-    person.set(search_max_scan_events=8)
-    page = dashboard.text("memory/hits/", q="first request")
-    assert "Stopped at the scan limit" in page
-    assert "<mark>first request" in dashboard.text(link(page, "cursor"))
+def test_one_search_reaches_the_oldest_session_whatever_the_models_limit(worked, dashboard, wire):
+    wire.api("PATCH", "/settings", {"search_max_scan_events": 1})
+    Agent("newer").turn("Something else")
+    assert "<mark>first request" in dashboard.text("/search/hits/", q="first request")
+    assert wire.api("GET", "/search?query=first%20request")["items"][0]["session"] == "s"
 
 
 def test_a_faulty_regex_is_explained(worked, dashboard):

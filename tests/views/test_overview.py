@@ -2,6 +2,7 @@ import pytest
 
 from contextui_client.connection import Refused
 from sessions_app.formats import usage
+from sessions_app.models import Session
 from sessions_app.services import states
 from sessions_app.services.reports import requests
 from tests.dialects import DIALECTS
@@ -15,7 +16,7 @@ def newest(person):
 
 
 def forget_everything():
-    for session_pk in list(states._cache):
+    for session_pk in Session.objects.values_list("pk", flat=True):
         states.forget(session_pk)
 
 

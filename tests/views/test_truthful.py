@@ -5,7 +5,7 @@ import re
 from sessions_app.engine.text import clip_middle
 from sessions_app.services import sessions
 from sessions_app.services.edits import triage
-from sessions_app.services.records import record_files, records
+from sessions_app.services.records import clearing, record_files, records
 from tests.dialects import ANTHROPIC
 from tests.harness import OUTPUT, Agent
 
@@ -21,7 +21,7 @@ def test_reasoning_that_goes_with_a_fold_is_named_before_and_after(dashboard, pe
     first, last = (row["id"] for row in person.rows[1:3])
     preview = dashboard.text("folds/preview/", first=first, last=last)
     [said] = re.findall(r"lose their reasoning too \([\d,]+ tokens\)", preview)
-    dashboard.change("folds/", first=first, last=last)
+    assert said in dashboard.post("folds/", first=first, last=last).headers["HX-Trigger"]
     assert "Hmm." not in str(agent.step()[2:])
     assert said in person.folds[0]["reason"]
 
@@ -81,7 +81,7 @@ def test_export_clear_and_import_give_back_what_was_there(worked, person, owner,
 
     before, file = held(), record_files.export(session, "json").content.encode()
     for with_pins in (False, True):
-        records.clear(owner, session, pins=with_pins)
+        clearing.clear(owner, session, pins=with_pins)
         record_files.import_file(session, file)
         assert held() == before
     Agent("other").ask("Hi")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from sys import getsizeof
 from typing import Any
 
 from .. import calls
@@ -20,6 +21,7 @@ CLOSED = frozenset({"completed", "complete", "done", "cancelled", "canceled", "d
 TODO_TEXTS = ("content", "step", "subject", "title")
 # DSH's /goal calls no tool. It states the goal, as a JSON string, to begin each round of work.
 GOAL_ROUND = re.compile(r'<goal_round>\nObjective: (".*")\n')
+AT_ONCE = 1000  # messages in memory
 
 
 def _calls(content: Content) -> list[Part]:
@@ -46,6 +48,7 @@ class Agenda:
     todos_at: int = 0  # where the list was last written whole, or begun
     todos_changed_at: int = 0
     seen: int = 0
+    size: int = 0  # of its quotes, in bytes
     _todos: list[dict[str, Any]] = field(default_factory=list)
     _asked: dict[str, Part] = field(default_factory=dict)  # by id, the calls that instruct
     _launched: tuple[int, str] = (-2, "")  # where a skill was last announced, and its name
@@ -58,8 +61,12 @@ class Agenda:
             elif not (_may_matter(node) or not waiting.isdisjoint(node.results)):
                 continue
             places.append(place)
-        for place, entry in zip(places, read([branch[place] for place in places]), strict=True):
-            self._read(entry, place)
+        known = len(self.quotes)
+        for start in range(0, len(places), AT_ONCE):
+            batch = places[start : start + AT_ONCE]
+            for place, entry in zip(batch, read([branch[place] for place in batch]), strict=True):
+                self._read(entry, place)
+        self.size += sum(getsizeof(quote) + getsizeof(quote.text) for quote in self.quotes[known:])
         self.seen = len(branch)
         return self
 

@@ -22,6 +22,7 @@ from .quotes import Quote
 # How far back calls are read: all in this many messages, and beyond those this many edits.
 RECENT_MESSAGES, OLDER_EDITS, LOOKBACK = 300, 100, 5000
 NEWEST_STEPS = 12
+LEGEND = "…/ stands for "
 # The characters kept of the newest conclusions; each older one gets the last figure.
 CONCLUSION_CHARS, MOST_CONCLUSIONS = (2400, 1200, 800, 800, 500, 500, 300), 60
 REMARK_CHARS, TERSE = 320, 9
@@ -115,7 +116,7 @@ def of_span(past: Past, room: Room) -> str:
     steps, root = _steps(past), ""
     if steps and (root := deeds.root([d for d in past.deeds if past.is_recent(d.place)])):
         steps = [(Told(at, text.replace(root, "…/")), weighty) for (at, text), weighty in steps]
-        tell([Told(-1, f"…/ stands for {root}")])
+        tell([Told(-1, LEGEND + root)])
     tell(_interruptions(past))
     tell(conclusions[:1])
     tell(_summaries(past, room.part(0.4)))

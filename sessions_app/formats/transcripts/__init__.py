@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from ..limits import too_much_text
 from . import claude_code, codex, dsh, gemini, lists, opencode, pi, replay, stored
 from .decoding import LARGEST_FILE, MOST_LINES, Text, decode, may_be_transcript, unpack
 from .transcript import Flaw, Item, JsonLine, NoTranscriptError, Skipped, Transcript
@@ -46,6 +47,8 @@ def read(text: Text, source: str = "") -> Transcript:
         raise NoTranscriptError(next((line for line in lines if isinstance(line, Skipped)), None))
     lines += decoded
     transcript: Transcript = reader.read([line for line in lines if isinstance(line, JsonLine)])
+    if too_much_text([item.message for item in transcript.items], size=len(text.data)):
+        raise NoTranscriptError(Skipped(0, Flaw.TOO_LARGE))
     # Another program's log may have a few lines that look like those of one we know.
     if transcript.items and len(transcript.skipped) > max(2 * len(transcript.items), 2):
         raise NoTranscriptError

@@ -7,26 +7,21 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 import zstandard
-from pydantic_core import from_json
 
-from ..limits import let_others_run, too_many_values
+from ..limits import loads, too_many_values
 from .transcript import Flaw, JsonLine, NoTranscriptError, Skipped
 
 LARGEST_FILE = 256 * 2**20
-MOST_LINES = 5_000_000
+MOST_LINES = 2_000_000
 GZIP_HEADER = b"\x1f\x8b"
 CLOSING = {b"{": b"}", b"[": b"]"}
 NOT_BLANK = re.compile(rb"\S")
 # Each may swell to 128 MB, and no more.
 ZSTD_PIECE = 4096
-LONG_LINE = 2**20
-# NaN is not JSON, and no browser or provider would take it back.
-_parse = json.JSONDecoder(parse_constant=lambda _: None, object_hook=let_others_run).decode
 
 
 class Text(NamedTuple):
@@ -129,12 +124,9 @@ def _values(data: bytes, first: int) -> Iterator[tuple[int, Any]]:
 
 
 def _value(line: int, text: bytes) -> Any:
-    # Twice as fast, but it holds up other threads, and refuses half characters that we keep.
-    if len(text) < LONG_LINE:
-        with suppress(ValueError):
-            return from_json(text, allow_inf_nan=False, cache_strings="keys")
     try:
-        return _parse(text.decode())
+        # NaN is not JSON, and no browser or provider would take it back.
+        return loads(text, constant=lambda _: None)
     except UnicodeDecodeError as error:
         flaw = Flaw.TORN if error.end == len(text.rstrip()) else Flaw.ENCODING
         return Skipped(line + text.count(b"\n", 0, error.start), flaw)

@@ -12,7 +12,7 @@ from sessions_app.engine.tokens import Usage
 
 from .. import FORMATS, usage
 from ..base import Json, as_text
-from ..limits import shallow
+from ..limits import MOST_MESSAGES, shallow
 
 CLEARED = "[Old tool result content cleared]"
 # What a record raises whose fields are not what its type promises. It costs only itself.
@@ -41,7 +41,7 @@ class JsonLine(NamedTuple):
     value: Json
 
 
-class NoTranscriptError(ValueError):
+class NoTranscriptError(Exception):
     def __init__(self, cause: Skipped | None = None) -> None:
         super().__init__(cause)
         self.cause = cause
@@ -93,6 +93,8 @@ class Transcript:
         return [item for item in self.items if not (item.abandoned or item.replaces)]
 
     def add(self, line: int, message: Json, *, at: Any = None, kind: Kind | None = None) -> Item:
+        if len(self.items) >= MOST_MESSAGES:
+            raise NoTranscriptError(Skipped(0, Flaw.TOO_LARGE))
         content = FORMATS[self.format].read(shallow(message))
         item = Item(message, replace(content, kind=kind) if kind else content, line, moment(at))
         self.items.append(item)

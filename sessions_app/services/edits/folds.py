@@ -117,7 +117,7 @@ def _plan(state: State, span: range, summary: str, source: str) -> list[Draft]:
     spans = folding.around_protected(state.view.nodes, span, spared=spared)
     if not (planned := [drafts.fold(state, part) for part in spans]):
         raise RefusedError(
-            _("The system prompt, the injection and your newest request are never folded.")
+            _("System text, loaded tools, the injection and your newest request are never folded.")
         )
     lifecycle.refuse_overlap(state.session, planned)
     _write_extracts(state, planned)

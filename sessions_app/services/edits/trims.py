@@ -80,7 +80,7 @@ def _can_be_trimmed(node: Node) -> bool:
 def _results(view: Sequence[Node], items: set[int]) -> list[Node]:
     nodes = [node for node in view if node.id in items and _can_be_trimmed(node)]
     if others := items.difference(node.id for node in nodes):
-        why = _("Message #{id} is not a tool result in the conversation.")
+        why = _("Message #{id} is not a tool result in the conversation, or has just been trimmed.")
         raise RefusedError(why.format(id=min(others)))
     return nodes
 

@@ -6,11 +6,12 @@ One process does it for all. When that one ends, another takes over.
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import datetime
 
 from django.conf import settings as deployment
 from django.db import connection, transaction
-from django.db.models import F
+from django.db.models import F, Min
 from django.db.models.signals import post_save
 from django.utils import timezone
 
@@ -21,24 +22,22 @@ from ..errors import NotFoundError
 from . import summaries
 
 PARALLEL_CALLS = 16 if deployment.TEAM else 4
-POLL_SECONDS = 0.25
 RETRY_SECONDS = 1
 
 logger = logging.getLogger(__name__)
-_wake = threading.Event()
 _calls: set[int] = set()
 
 
 def start() -> None:
-    post_save.connect(lambda **_: transaction.on_commit(_wake.set), sender=Job, weak=False)
+    post_save.connect(lambda **_: transaction.on_commit(locks.ring), sender=Job, weak=False)
     threading.Thread(target=_loop, name="summaries", daemon=True).start()
 
 
 def _loop() -> None:
     while True:
         try:
-            if locks.claim(locks.SUMMARY_JOBS):
-                _lead()
+            locks.claim(locks.SUMMARY_JOBS)
+            _lead()
         except Exception:
             logger.exception("Could not dispatch summary jobs")
             connection.close()  # It may be broken, and must not keep the claim.
@@ -50,13 +49,12 @@ def _lead() -> None:
     with db.writing():
         Job.objects.filter(lent=False, answer="").exclude(pk__in=[*_calls]).update(expires=None)
     while True:
-        _wake.clear()
-        # Another process's jobs wake nobody here.
-        _wake.wait(POLL_SECONDS if _dispatch() or locks.are_shared() else None)
+        expires = _dispatch()
+        locks.await_ring(max((expires - timezone.now()).total_seconds(), 0.01) if expires else None)
 
 
-def _dispatch() -> bool:
-    """Returns whether any job is still open."""
+def _dispatch() -> datetime | None:
+    """Returns when the next job expires. One that waits for its harness has no such time."""
     unanswered = Job.objects.filter(answer="").select_related("session")
     for job in unanswered.filter(expires__lt=timezone.now()):
         summaries.expire(job)
@@ -70,7 +68,7 @@ def _dispatch() -> bool:
         for job in taken:
             _calls.add(job.pk)
             threading.Thread(target=_run, args=[job], name="summary", daemon=True).start()
-    return unanswered.exists()
+    return unanswered.aggregate(first=Min("expires"))["first"]
 
 
 def _run(job: Job) -> None:
@@ -82,6 +80,6 @@ def _run(job: Job) -> None:
         with suppress(NotFoundError, Session.DoesNotExist):
             summaries.finish(job, endpoint.ask(job))
     finally:
-        connection.close()
         _calls.discard(job.pk)
-        _wake.set()
+        with closing(connection):
+            locks.ring()

@@ -29,8 +29,8 @@ FLAWS = {
     Flaw.UNKNOWN: gettext_lazy("It is a record of an unknown type: {detail}"),
     Flaw.MISSHAPEN: gettext_lazy("It lacks the fields of a message or record."),
     Flaw.TOO_LARGE: gettext_lazy(
-        "The file is over the limit of {megabytes} MB, {lines:,} lines or {values:,} JSON values, "
-        "uncompressed."
+        "The file is over the limit of {megabytes} MB uncompressed, {lines:,} lines, {messages:,} "
+        "messages, {values:,} JSON values or {text} MB of text in memory."
     ),
     Flaw.COMPRESSION: gettext_lazy(
         "The compressed data is cut off or damaged here, so the rest of the session is missing."
@@ -156,6 +156,8 @@ def _reason(skipped: Skipped) -> str:
         levels=limits.DEEPEST,
         megabytes=transcripts.LARGEST_FILE // 2**20,
         lines=transcripts.MOST_LINES,
+        messages=limits.MOST_MESSAGES,
+        text=limits.MOST_TEXT // 2**20,
         values=limits.MOST_VALUES,
     )
 

@@ -72,6 +72,8 @@ def run(owner: User, sources: Sequence[Source]) -> Iterator[Outcome]:
         yield from _pooled(owner, deque(due), workers)
     else:
         yield from (_update(owner, source) for source in due)
+        if is_long:
+            processes.release_memory()
 
 
 def import_found(owner: User, path: str) -> list[Imported]:

@@ -20,6 +20,7 @@ from sessions_app.models import Folder
 
 from .. import db
 from ..errors import NotFoundError
+from ..storage import presence
 from . import folders, sources, updates
 from .folders import Place
 
@@ -119,6 +120,8 @@ class _Watcher(events.FileSystemEventHandler):
         return {first, *(_news.get() for _ in range(_news.qsize()))}
 
     def _take(self, news: set[Path | None]) -> None:
+        if presence.loss():
+            return
         if None in news:
             self._listen()
         due: dict[User, list[sources.Source]] = {}

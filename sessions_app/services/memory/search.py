@@ -1,6 +1,7 @@
 """Searching the whole log, in linear time: folded messages first, and the newest first."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -36,7 +37,7 @@ class Query:
     case_sensitive: bool = False
     limit: int = 20
     excerpt_chars: int = 400
-    most_messages: int = 20_000
+    most_messages: int = sys.maxsize  # to scan; a model's tool call must return in time
     most_chars: int | None = None
     cursor: str = ""
 
@@ -203,7 +204,7 @@ def everywhere(owner: User, query: Query, *, project: str | None = None) -> Foun
     number, _colon, cursor = query.cursor.rpartition(":")
     if query.cursor and not (number.isdecimal() and len(number) < 19):
         _cursor("?")
-    patterns(query)
+    likes = [pattern.like for pattern in patterns(query)]
     listed = sessions.of_owner(owner).order_by("-pk")
     listed = listed if project is None else listed.filter(project=project)
     total, scanned = Found(), 0
@@ -211,7 +212,8 @@ def everywhere(owner: User, query: Query, *, project: str | None = None) -> Foun
         if len(total.hits) >= query.limit or scanned >= query.most_messages:
             total.next_cursor, total.scan_limited = f"{session.pk}:", len(total.hits) < query.limit
             break
-        found = _in_passing(session, query, limit=query.limit - len(total.hits), cursor=cursor)
+        left = replace(query, limit=query.limit - len(total.hits), cursor=cursor)
+        found = _in_passing(session, left, likes)
         total.hits += found.hits
         if found.next_cursor:
             total.next_cursor = f"{session.pk}:{found.next_cursor}"
@@ -221,8 +223,9 @@ def everywhere(owner: User, query: Query, *, project: str | None = None) -> Foun
     return total
 
 
-def _in_passing(session: Session, query: Query, *, limit: int, cursor: str) -> Found:
+def _in_passing(session: Session, query: Query, likes: Sequence[str]) -> Found:
     """Most sessions have no match, and those need not be loaded."""
-    if not any(sql.any_text_like(session.pk, pattern.like) for pattern in patterns(query)):
+    if not any(sql.any_text_like(session.pk, like) for like in likes):
         return Found()
-    return search(session, replace(query, limit=limit, cursor=cursor))
+    with states.in_passing(session):
+        return search(session, query)

@@ -45,12 +45,6 @@ class Range:
     last_position: int
 
 
-@dataclass(frozen=True)
-class Counts:
-    records: int  # not pinned
-    pins: int
-
-
 def of_session(session: Session, *, search: str = "") -> QuerySet[Record]:
     found = session.records.select_related("pin")
     for word in storable(search).split():
@@ -271,29 +265,6 @@ def _rank(session: Session, order: Sequence[int], moved: Sequence[int]) -> None:
     Record.objects.bulk_update([Record(pk=pk, rank=n) for n, pk in enumerate(order)], ["rank"])
     session.records.filter(pk__in=moved).update(chosen=True)
     db.changed(session, rewrite=True)
-
-
-def counts(owner: User, session: Session | None = None) -> Counts:
-    """What `clear` would remove."""
-    records = _scope(owner, session)
-    pins = Pin.objects.filter(record__in=records).count()
-    return Counts(records=records.count() - pins, pins=pins)
-
-
-def clear(owner: User, session: Session | None = None, *, pins: bool = False) -> Counts:
-    """Remove one session's records, or every session's. Returns what was removed."""
-    with db.writing():
-        present, records = counts(owner, session), _scope(owner, session)
-        (records if pins else records.filter(pin=None)).delete()
-        if session is None or (pins and present.pins):
-            db.changed_everywhere(owner.pk)
-        else:
-            db.changed(session, rewrite=True)
-    return Counts(present.records, present.pins if pins else 0)
-
-
-def _scope(owner: User, session: Session | None) -> QuerySet[Record]:
-    return session.records.all() if session else Record.objects.filter(owner=owner)
 
 
 def texts_of_message(session: Session, item: int, *, pinned: bool) -> dict[str, str]:

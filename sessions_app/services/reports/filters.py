@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from django.utils.translation import gettext as _
 
+from sessions_app.engine.matching import is_long_prompt
 from sessions_app.engine.outline import CALL, Outline
 from sessions_app.engine.parts import Kind
 from sessions_app.engine.text import searchable
@@ -69,8 +70,11 @@ def _standing(outline: Outline, items: set[int]) -> list[int]:
 def _hits(session: Session, _created: datetime, _revision: int, text: str) -> set[int]:
     """Kept for each revision, since every scroll asks again."""
     with states.opened(session) as state:
-        ours = [n for n in state.view.nodes if n.covers or n.kind is Kind.INJECTION]
-    # The log's search column is empty for what we wrote, and has the reasoning that we dropped.
+        ours = [
+            n for n in state.view.nodes if n.covers or n.kind is Kind.INJECTION or is_long_prompt(n)
+        ]
+    # The log's search column is empty for what we wrote, has the reasoning that we dropped, and of
+    # a system prompt only what has changed.
     logged = set(log.containing(session, text).values_list("item", flat=True))
     entries, wanted = log.entries(session, ours), text.strip().casefold()
     found = {e.node.item for e in entries if wanted in searchable(e.content.transcript).casefold()}

@@ -18,7 +18,7 @@ from ..errors import RefusedError
 from ..memory import notes, pointers
 from ..protocol import Hook, Run
 from ..state import State
-from . import charging, harness_edits, rewrites
+from . import charging, harness_edits, prompts, rewrites
 from .arrival import Arrival
 from .journal import Journal
 
@@ -28,7 +28,7 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
     state, session = journal.state, journal.state.session
     prefix = None if hook.unmanaged or _answer_may_be_lost(session, hook) else state.view.prefix
     layout, view = state.layout, state.view
-    was = session.model, session.system_item, session.tools_item
+    model, apart = session.model, state.preamble
     forked_from, session.writer = session.forked_from, hook.writer
     for name, value in hook.about.model_dump(exclude_unset=True).items() if hook.about else ():
         setattr(session, name, value)
@@ -39,9 +39,14 @@ def take_in(journal: Journal, hook: Hook) -> Arrival:
     _add_to_log(state, arrival, prefix=prefix, known=not (state.history and hook.revision is None))
     journal.log(preamble + arrival.new)
     compacted = harness_edits.adopt_compactions(journal, arrival)
-    if compacted or was != (session.model, session.system_item, session.tools_item):
+    is_followed = apart == state.preamble or prompts.follow_apart(
+        state, apart, new=[new.node for new in preamble]
+    )
+    if compacted or model != session.model or not is_followed:
         state.replace_history(arrival.nodes)
     else:
+        if prompts.follow_first(state, arrival):
+            journal.rewriter = Cause.SYSTEM
         _follow(state, arrival)
     if state.layout is not layout:
         if layout.branch != state.branch[: len(layout.branch)]:

@@ -44,15 +44,15 @@ class Journal:
 
     def log(self, new: Sequence[log.New]) -> None:
         """Store messages. They change nothing until a step names them, so most can go ahead."""
-        session = self.state.session
+        session, known = self.state.session, self.state.log
         if not self._begun and _is_long([each.node for each in new]):
             # First, so that other processes take these in even if the step is cut short.
             session.saves += 1
             with db.writing():
                 self._update({"saves": session.saves})
-            self._messages += db.insert_ahead(Message, log.rows(session, new))
+            self._messages += db.insert_ahead(Message, log.rows(session, new, known=known))
         else:
-            self._messages += log.rows(session, new)
+            self._messages += log.rows(session, new, known=known)
 
     def begin(self) -> None:
         """Open a transaction. What is written from here on is stored with the next step row."""

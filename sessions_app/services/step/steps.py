@@ -118,6 +118,7 @@ def _step(state: State, hook: Hook) -> Answer:
             session.handed = state.branch[-1].id
         bundling.write(journal)
         journal.commit(sent=sent)
+    states.cache.put(state)
     kept = _kept(hook, was_splices, state.splices)
     return Answer(
         revision=session.revision,

@@ -41,14 +41,17 @@ async function moveByTurn(step) {
   if (!row) return;
   const within = step < 0 && row.dataset.kind !== "person";
   await load({ turn: Math.max(Number(row.dataset.turn) + (within ? 0 : step), 1) });
-  moveTo(Number(list.dataset.at));
+  await moveTo(Number(list.dataset.at));
 }
+
+// Each press starts from where the one before has arrived.
+let turning = Promise.resolve();
 
 function onKey(event) {
   const { key, target } = event;
   const slot = count() ? destination(LETTERS[key] ?? (target === list && key)) : undefined;
   if (slot !== undefined) moveTo(slot, { extend: event.shiftKey });
-  else if (key in TURNS) moveByTurn(TURNS[key]);
+  else if (key in TURNS) turning = turning.finally(() => moveByTurn(TURNS[key]));
   else if (key === ":") document.getElementById("jump-to").select();
   else if (PANE_KEYS.includes(key) && !isInspected()) pressLater(key);
   else return;
