@@ -19,55 +19,55 @@ from contextui.wording import many
 from sessions_app import access, processes
 from sessions_app.services.imports import folders, updates, watching
 from sessions_app.services.imports.files import Imported
-from sessions_app.services.imports.folders import Place
-from sessions_app.services.imports.sources import Source
-from sessions_app.services.imports.updates import Outcome
+from sessions_app.services.imports.folders import LogFolder
+from sessions_app.services.imports.log_files import LogFile
+from sessions_app.services.imports.updates import Update
 
 SHOWN_LINES = 20
 
 
 def run(paths: Sequence[Path], *, as_json: bool, yes: bool, watch: bool) -> bool:
     """Returns whether all went well."""
-    places = [Place(path.absolute()) for path in paths if path.is_dir()]
-    if watch and len(places) < len(paths):
+    log_folders = [LogFolder(path.absolute()) for path in paths if path.is_dir()]
+    if watch and len(log_folders) < len(paths):
         raise CommandError("--watch is for folders, and not for files.")
-    places = places if paths else _offered(yes=yes)
-    chosen, is_watched = _chosen(places, paths), watch or not paths
+    log_folders = log_folders if paths else _offered(yes=yes)
+    chosen, is_watched = _chosen(log_folders, paths), watch or not paths
     if not (chosen or is_watched):
         raise CommandError(f"There is no transcript in {', '.join(map(str, paths))}.")
     server.open_database()
     processes.collect_rarely()
-    outcomes = _with_progress(updates.run(access.local_user(), chosen), chosen)
-    done = [_told(outcome, as_json=as_json) for outcome in outcomes]
-    watching.agree(access.local_user(), places if is_watched else [])
+    results = _with_progress(updates.run(access.local_user(), chosen), chosen)
+    done = [_told(update, as_json=as_json) for update in results]
+    watching.agree(access.local_user(), log_folders if is_watched else [])
     _tell_server()
     _conclude(done, is_watched=is_watched, as_json=as_json)
     # A folder may well hold other files, but one that was named must import.
-    failed = [each for each in done if each.problem and each.source.file in paths]
+    failed = [each for each in done if each.problem and each.log_file.file in paths]
     return not failed and (is_watched or not all(each.problem for each in done))
 
 
-def _chosen(places: Sequence[Place], paths: Sequence[Path]) -> list[Source]:
-    named = [source for path in paths if not path.is_dir() for source in folders.named(path)]
-    listed = [source for place in places for source in place.sources()]
-    by_path = {Path(source.path).absolute(): source for source in [*named, *listed, *named]}
+def _chosen(log_folders: Sequence[LogFolder], paths: Sequence[Path]) -> list[LogFile]:
+    named = [log_file for path in paths if not path.is_dir() for log_file in folders.named(path)]
+    listed = [log_file for folder in log_folders for log_file in folder.log_files()]
+    by_path = {Path(log_file.path).absolute(): log_file for log_file in [*named, *listed, *named]}
     return list(by_path.values())
 
 
-def _offered(*, yes: bool) -> list[Place]:
-    counts = Counter(each.place for each in folders.found())
+def _offered(*, yes: bool) -> list[LogFolder]:
+    counts = Counter(each.folder for each in folders.found())
     if not counts:
-        places = ", ".join(str(place.path) for place in folders.usual())
-        raise CommandError(f"There are no sessions in {places}. Name a file or folder to import.")
-    offered = [place for place in folders.usual() if place in counts]
-    for place in offered:
-        _tell(f"{place.harness}: {many(counts[place], 'session')} in {place.path}")
+        usual = ", ".join(str(folder.path) for folder in folders.usual())
+        raise CommandError(f"There are no sessions in {usual}. Name a file or folder to import.")
+    offered = [folder for folder in folders.usual() if folder in counts]
+    for folder in offered:
+        _tell(f"{folder.harness}: {many(counts[folder], 'session')} in {folder.path}")
     if not yes:
         typer.confirm("Import them, and keep them current?", abort=True, err=True)
     return offered
 
 
-def _with_progress(outcomes: Iterable[Outcome], chosen: Sequence[Source]) -> Iterator[Outcome]:
+def _with_progress(done: Iterable[Update], chosen: Sequence[LogFile]) -> Iterator[Update]:
     console = Console(stderr=True, soft_wrap=True)
     with Progress(
         *Progress.get_default_columns(),
@@ -78,25 +78,25 @@ def _with_progress(outcomes: Iterable[Outcome], chosen: Sequence[Source]) -> Ite
         # Otherwise it would draw a piped result on the terminal instead.
         redirect_stdout=sys.stdout.isatty(),
     ) as progress:
-        task = progress.add_task("Importing", total=sum(source.size for source in chosen))
-        for outcome in outcomes:
-            yield outcome
-            progress.advance(task, outcome.source.size)
+        task = progress.add_task("Importing", total=sum(log_file.size for log_file in chosen))
+        for update in done:
+            yield update
+            progress.advance(task, update.log_file.size)
 
 
-def _told(outcome: Outcome, *, as_json: bool) -> Outcome:
-    path = outcome.source.path
-    if outcome.problem:
-        _tell(f"{path}: {outcome.problem}")
-    for session in outcome.imported:
+def _told(update: Update, *, as_json: bool) -> Update:
+    path = update.log_file.path
+    if update.problem:
+        _tell(f"{path}: {update.problem}")
+    for session in update.imported:
         print(json.dumps(asdict(session)) if as_json else _described(session), flush=True)
-    for session in outcome.imported[:1]:
+    for session in update.imported[:1]:
         shown = session.skipped_lines[:SHOWN_LINES]
         for skipped in shown:
             _tell(f"{path}: skipped line {skipped.line}. {skipped.reason}")
         if more := session.skipped - len(shown):
             _tell(f"{path}: skipped {many(more, 'more line')}. {session.missing}".rstrip())
-    return outcome
+    return update
 
 
 def _tell_server() -> None:
@@ -106,7 +106,7 @@ def _tell_server() -> None:
             server.ask(url, "/imports/folders", body=b'{"paths": []}', timeout=10)
 
 
-def _conclude(done: Sequence[Outcome], *, is_watched: bool, as_json: bool) -> None:
+def _conclude(done: Sequence[Update], *, is_watched: bool, as_json: bool) -> None:
     if deleted := sum(not (each.imported or each.problem) for each in done):
         _tell(
             f"Left out: {many(deleted, 'deleted session')}. Naming a file brings its session back."

@@ -71,7 +71,7 @@ def run_folder(folder: Path, *, autopilot: str | None, as_json: bool) -> Iterato
     from sessions_app.services.replay import scoring
 
     done: list[Comparison] = []
-    for file in folders.Place(folder).files():
+    for file in folders.LogFolder(folder).files():
         name = file.relative_to(folder).as_posix()
         try:
             recording = scoring.Recording(_read(file))
@@ -101,9 +101,11 @@ def _cells(cells: list[str], name: str) -> str:
 
 
 def _read(file: Path) -> "Transcript":
-    from sessions_app.services.imports import files, sources
+    from sessions_app.services.imports import files, log_files
 
-    text = files.unpack(sys.stdin.buffer.read()) if file == STDIN else sources.Source(file).read()
+    text = (
+        files.unpack(sys.stdin.buffer.read()) if file == STDIN else log_files.LogFile(file).read()
+    )
     transcript = files.parse(text)
     _tell_of_skipped(file, transcript)
     return transcript

@@ -22,15 +22,16 @@ def shown(value):
 
 
 def tables():
-    from sessions_app.services import setting_fields, settings
+    from sessions_app.services import settings
+    from sessions_app.services.setting_fields import topics
 
-    for topic in setting_fields.TOPICS:
+    for topic in topics.TOPICS:
         yield f"\n## {topic.title}\n\n| setting | default | values | meaning |\n|---|---|---|---|"
         for name, field in topic.model_fields.items():
             values = " to ".join(map(shown, settings.bounds(name) or ()))
             values = values or ", ".join(map(shown, settings.choices(name)))
             meaning = field.description.replace("*", "\\*")
-            if name in setting_fields.GLOBAL_ONLY:
+            if name in topics.GLOBAL_ONLY:
                 meaning += " No session can override it."
             yield f"| `{name}` | {shown(field.default)} | {values} | {meaning} |"
 

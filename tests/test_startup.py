@@ -150,7 +150,7 @@ def test_a_damaged_database_is_named_and_left_alone(stopped):
     stopped.home.mkdir()
     database = stopped.home / "contextui.sqlite3"
     database.write_text("not a database")
-    assert_refused(stopped.run("--port", "0"), "Cannot use the database")
+    assert_refused(stopped.run("--port", "0"), "is damaged")
     assert database.read_text() == "not a database"
 
 

@@ -16,20 +16,27 @@ TYPED = ("SIGINT", "SIGQUIT", "SIGBREAK")
 
 
 def start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    process, early = None, []
+
+    def pass_on(number: int, _frame: object) -> None:
+        if process is None:
+            early.append(number)
+        elif not (signal.Signals(number).name in TYPED and _is_in_foreground()):
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, number)
+
+    # First, or a signal just after the start would end us and leave the child behind. One that
+    # we were told to ignore, as by nohup, stays so for the child.
+    for number in (getattr(signal, name) for name in PASSED_ON if hasattr(signal, name)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, pass_on)
     try:
         # Descriptors that we inherited are the child's: `--settings <(…)` names one.
         process = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:
         raise CommandError(f"Cannot start {command[0]}: {error.strerror}.") from error
-
-    def pass_on(number: int, _frame: object) -> None:
-        if not (signal.Signals(number).name in TYPED and _is_in_foreground()):
-            with suppress(ProcessLookupError):
-                os.kill(process.pid, number)
-
-    for name in PASSED_ON:
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), pass_on)
+    for number in early:
+        pass_on(number, None)
     return process
 
 

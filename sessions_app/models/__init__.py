@@ -3,7 +3,7 @@
 from .accounts import Token
 from .charges import Charge, Review
 from .edits import Edit, Job, Protection, Writer
-from .imports import Deletion, Folder, Receipt
+from .imports import Deletion, Folder, LastImport
 from .memory import Note, Window
 from .records import Injection, Pin, Record
 from .sessions import Message, Preferences, Session, Step
@@ -15,12 +15,12 @@ __all__ = [
     "Folder",
     "Injection",
     "Job",
+    "LastImport",
     "Message",
     "Note",
     "Pin",
     "Preferences",
     "Protection",
-    "Receipt",
     "Record",
     "Review",
     "Session",

@@ -17,7 +17,7 @@ class Folder(models.Model):
         return self.path
 
 
-class Receipt(models.Model):
+class LastImport(models.Model):
     """What came of a file's last import. It outlives the session, and holds none of its text."""
 
     owner = models.ForeignKey(
@@ -32,11 +32,11 @@ class Receipt(models.Model):
 
     class Meta:
         constraints = (
-            models.UniqueConstraint(fields=("owner", "name"), name="one_receipt_per_file"),
+            models.UniqueConstraint(fields=("owner", "name"), name="one_import_per_file"),
         )
 
     def __str__(self) -> str:
-        return f"Receipt {self.pk}"
+        return f"Import {self.pk}"
 
 
 class Deletion(models.Model):

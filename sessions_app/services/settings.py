@@ -13,7 +13,8 @@ from sessions_app.models import Preferences, Session
 
 from . import db
 from .errors import InvalidFieldsError
-from .setting_fields import GLOBAL_ONLY, Injecting, Settings
+from .setting_fields import Settings
+from .setting_fields.topics import GLOBAL_ONLY, Injecting
 
 logger = logging.getLogger(__name__)
 

@@ -30,7 +30,7 @@ def page(request: HttpRequest) -> HttpResponse:
     query, found = request.GET.get("q", ""), folders.found()
     matching = [f for f in found if query.casefold() in f"{f.harness} {f.name}".casefold()]
     shown = Paginator(matching, PER_PAGE).get_page(request.GET.get("page"))
-    counts, agreed = Counter(each.place for each in found), watching.agreed(owner(request))
+    counts, agreed = Counter(each.folder for each in found), watching.agreed(owner(request))
     places = dict.fromkeys([*folders.usual(), *agreed])
     context = {
         "page": shown,
@@ -38,7 +38,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "places": [(p, counts[p], p in agreed) for p in places if counts[p] or p in agreed],
         "unagreed": [place for place in counts if place not in agreed],
         "usual": folders.usual(),
-        "progress": watching.progress,
+        "progress": watching.backlog,
         "query": query,
         "megabytes": LARGEST_FILE // 2**20,
     }

@@ -12,13 +12,13 @@ from sessions_app.models import Session
 from sessions_app.services import settings
 from sessions_app.services.errors import InvalidFieldsError
 from sessions_app.services.records import records
-from sessions_app.services.setting_fields import (
+from sessions_app.services.setting_fields import Settings
+from sessions_app.services.setting_fields.topics import (
     GLOBAL_ONLY,
     TOPICS,
     Injecting,
     Saving,
     Searching,
-    Settings,
     Sliding,
     Summarizing,
     Topic,

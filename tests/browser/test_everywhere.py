@@ -8,6 +8,7 @@ from tests.harness import Agent
 
 TABS = ("records", "conversation", "autopilot", "injection", "memory", "pins")
 PAGES = ["/", "/sessions/s/", "/sessions/s/?request=9", *(f"/sessions/s/{tab}/" for tab in TABS)]
+PAGES += ["/storage/"]
 # Only colours differ between the themes, so the second pass checks only those.
 AUDIT = """async () => {
   const options = {resultTypes: ["violations"], preload: false};

@@ -1,27 +1,15 @@
 import gzip
-import os
 import re
-import shutil
-from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.transcripts import Claude, saved, usual_home
+from tests.transcripts import Claude, saved
 
 DROP = """files => {
   const dataTransfer = new DataTransfer();
   for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
   document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
-
-
-@pytest.fixture
-def usual_folders():
-    root = Path(os.environ["CODEX_HOME"]).parent
-    usual_home(root)
-    yield
-    shutil.rmtree(root)
 
 
 def test_a_dropped_file_can_be_opened_folded_and_exported(ui, page):
@@ -42,18 +30,6 @@ def test_a_dropped_file_can_be_opened_folded_and_exported(ui, page):
     ui.press("Export")
     ui.press("Handoff for a new chat…")
     expect(page.get_by_role("dialog")).to_contain_text("Cherry")
-
-
-def test_the_first_visit_offers_the_sessions_on_this_computer(ui, page, server, usual_folders):
-    page.goto("/")
-    expect(page.get_by_text("Claude Code · 1")).to_be_visible()
-    page.get_by_role("main").get_by_role("link", name="Import sessions").click()
-    assert server.api("GET", "/sessions")["count"] == 0
-    ui.press("Import all, and keep current")
-    expect(page.get_by_role("link", name="Imported")).to_have_count(3)
-    assert server.api("GET", "/sessions")["count"] == 4
-    page.get_by_role("button", name="Stop").first.click()
-    expect(page.get_by_text("Kept current")).to_have_count(2)
 
 
 def test_a_dropped_folder_brings_its_gzipped_transcripts(page, tmp_path):

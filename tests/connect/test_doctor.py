@@ -35,7 +35,7 @@ def test_a_sound_set_up_passes_until_a_plugin_clashes_and_the_token_changes(
 ):
     assert run("connect", "dsh").exit_code == 0
     sound = run("doctor")
-    assert (sound.exit_code, sound.output.count("ok  ")) == (0, 6), sound.output
+    assert (sound.exit_code, sound.output.count("ok  ")) == (0, 7), sound.output
 
     (patch_file.parent / "rival.js").write_text(RIVAL)
     append(patch_file, "- insert: [{id: rival, name: ./rival.js}]\n")

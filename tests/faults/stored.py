@@ -49,8 +49,16 @@ def fill(server):
     long = _hand_off_again_and_again(server, reach)
     headers = {"Authorization": f"Bearer {server.token}"}
     assert server.request("POST", "/api/v1/imports", saved(SAMPLES["codex"]), headers).status == 200
+    _watch_a_folder_and_delete_its_session(server)
     server.wait_until(lambda: not server.api("GET", "/costs/advice")["unreviewed"])
     return {"history": agent.history, "request": agent.step(), "long": long}
+
+
+def _watch_a_folder_and_delete_its_session(server):
+    (logs := server.home / "logs").mkdir()
+    (logs / "pi.jsonl").write_bytes(saved(SAMPLES["pi"]))
+    assert server.run("import", "--watch", str(logs)).returncode == 0
+    server.api("DELETE", "/sessions/p1")
 
 
 def _hand_off_again_and_again(server, reach):

@@ -94,7 +94,7 @@ def test_damaged_files(source, noise, data):
     start = data.draw(st.integers(0, len(content)))
     stop = start + data.draw(st.sampled_from([0, 1, 40, len(content)]))
     with suppress(RefusedError):
-        assert files.parse(content[:start] + noise + content[stop:]).history
+        assert files.parse(files.unpack(content[:start] + noise + content[stop:])).history
 
 
 @pytest.mark.parametrize("aim", ['"path.key" = "s"', *[""] * LONG], ids=lambda aim: aim[1:9])

@@ -67,7 +67,7 @@ def test_with_no_path_the_command_imports_the_usual_folders(home):
 def test_a_folder_yields_its_gzipped_transcripts_and_no_other_archive(tmp_path):
     (tmp_path / "log.gz").write_bytes(gzip.compress(saved(SAMPLES["codex"])))
     (tmp_path / "syslog.gz").write_bytes(gzip.compress(b"Jan 1 booted\n"))
-    assert folders.Place(tmp_path).files() == [tmp_path / "log.gz"]
+    assert folders.LogFolder(tmp_path).files() == [tmp_path / "log.gz"]
 
 
 def eventually(ask, wanted):

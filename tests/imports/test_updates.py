@@ -4,7 +4,7 @@ import pytest
 
 from sessions_app.formats import transcripts
 from sessions_app.models import Session
-from sessions_app.services.imports import folders, sources, updates
+from sessions_app.services.imports import folders, log_files, updates
 from tests.harness import Person
 from tests.transcripts import (
     CODEX,
@@ -30,8 +30,8 @@ def update(owner, wire, tmp_path):
     def update(content=None, name="log.jsonl"):
         if content is not None:
             (tmp_path / name).write_bytes(saved(content))
-        outcomes = updates.run(owner, folders.Place(tmp_path).sources())
-        return [session for outcome in outcomes for session in outcome.imported]
+        done = updates.run(owner, folders.LogFolder(tmp_path).log_files())
+        return [session for update in done for session in update.imported]
 
     return update
 
@@ -45,7 +45,7 @@ def parsed(monkeypatch):
 
 
 def claude_log():
-    log = Claude().turn("Apple").turn("Taken back")
+    log = Claude().turn("Apple").turn("Brought back")
     log.user("Banana", under="u4")
     first = log.call("a", reply="both")
     log.result("a")
@@ -75,7 +75,7 @@ GROWING = {
     "claude-code": claude_log(),
     "codex": codex_log(),
     "dsh": [*dsh_log(4), *dsh_log(4)[2:] * 3],
-    "pi": Pi().turn("Apple").turn("Taken back").turn("Banana", under="e4").turn("Cherry"),
+    "pi": Pi().turn("Apple").turn("Brought back").turn("Banana", under="e4").turn("Cherry"),
     "gemini-cli": Gemini().turn("Apple").turn("Banana").turn("Cherry"),
     "opencode": opencode_lines(),
 }
@@ -160,7 +160,7 @@ def requests_of(wire, key):
 
 def test_a_codex_revert_and_a_fork_go_on_from_their_base(update, wire, tmp_path):
     first = f"rollout-2026-03-01T10-00-00-{THREAD}.jsonl"
-    update(rollout(THREAD, "One", "Taken back"), first)
+    update(rollout(THREAD, "One", "Brought back"), first)
     revert = f"rollout-2026-03-02T10-00-00-{THREAD}_{REVERT}.jsonl"
     update(rollout(THREAD, base=(THREAD, 4)), revert)
     assert requests_of(wire, THREAD) == ["One"]
@@ -198,8 +198,8 @@ def test_a_deleted_session_stays_so_until_its_file_is_named(update, wire, owner,
     assert update() == update(log.turn("Banana")) == update(log, "copy.jsonl") == []
     assert update(Claude(isSidechain=True, agentId="a1").turn("Look"), "agent.jsonl") == []
     assert wire.api("GET", "/sessions")["count"] == 0
-    [outcome] = updates.run(owner, sources.of(tmp_path / "log.jsonl", named=True))
-    assert outcome.imported[0].messages == 8
+    [update] = updates.run(owner, log_files.of(tmp_path / "log.jsonl", named=True))
+    assert update.imported[0].messages == 8
     assert max(session.messages for session in update(log.turn("Cherry"))) == 12
 
 

@@ -208,6 +208,7 @@ def test_a_row_shows_the_person_s_words_and_not_the_wrapper(wire, person, client
     agent = Agent(dialect=ANTHROPIC)
     blocks = [{"type": "text", "text": text} for text in (CLAUDE_FILE.format(RULES), "Fix it")]
     agent.ctx.before_step([{"role": "user", "content": blocks}])
-    page = client.get("/sessions/s/conversation/").text
+    page = client.get("/sessions/s/conversation/", headers=wire.headers).text
     assert person("GET")["title"] == "Fix it"
+    assert "Fix it" in page
     assert "claudeMd" not in page

@@ -80,4 +80,7 @@ def test_search_finds_both_what_changed_and_what_stayed(wire, person, client):
     for minute in range(3):
         step(agent, minute)
     assert person("GET", "/messages?search=made 1 steps")["count"] == 1
-    assert "It is 10:02" in client.get("/sessions/s/conversation/?q=Rule+300:").text
+    assert (
+        "It is 10:02"
+        in client.get("/sessions/s/conversation/?q=Rule+300:", headers=wire.headers).text
+    )

@@ -14,7 +14,7 @@ from django.urls import get_resolver
 from contextui_client.connection import Connection
 from sessions_app import tools
 from sessions_app.api import api
-from sessions_app.models import Session, Window
+from sessions_app.models import Deletion, Folder, LastImport, Session, Window
 from sessions_app.services.replay import reviews
 from tests.harness import Agent, Person
 from tests.teams.members import bearer
@@ -43,6 +43,9 @@ def work(member, key, word, monkeypatch):
     person("PUT", f"/messages/{newest}/protection", {"protected": True})
     member.api("POST", f"/sessions/{key}/charges", {"usage": {"prompt_tokens": 9}, "model": word})
     Session.objects.filter(owner=member.user).update(launch=f"launch-{member.user.pk}")
+    Folder.objects.create(owner=member.user, path="plan.md")
+    for model in (Deletion, LastImport):
+        model.objects.create(owner=member.user, name=word)
     list(reviews.catch_up(member.user, saver=False))
     window = Window.objects.filter(session__owner=member.user).get()
     turn = window.session.records.exclude(turn=None).first()

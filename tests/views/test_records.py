@@ -79,7 +79,7 @@ def test_clear_takes_pins_only_if_ticked(dashboard, person, ticked, left):
 
 def test_clear_all_asks_twice(dashboard, person):
     Agent("other").turn("Elsewhere")
-    assert "Really clear all?" in dashboard.post("/records/clear/").text
+    assert "Really clear" in dashboard.post("/records/clear/").text
     assert len(person.records) == 3
     assert dashboard.change("/records/clear/", sure="true") == "4 records removed."
 

@@ -154,6 +154,11 @@ def imposed(session: Session, node: Node, **fields: Any) -> Edit:
     return Edit(session=session, actor=session.harness, items=pack(node.covers), **done, **fields)
 
 
+def revoke(edits: QuerySet[Edit]) -> None:
+    """The harness has gone back on these compactions of its own."""
+    _finish(edits, Status.CANCELLED, in_force=False)
+
+
 def witnessed(session: Session, **fields: Any) -> None:
     """Audit a compaction of the harness's that has no message of ours, and so no undo."""
     own = {"source": Edit.Source.HARNESS, "writer": Writer.HARNESS, "actor": session.harness}

@@ -34,14 +34,14 @@ class Bookmark:
     imported_to: int  # differs if another file has added to the session since
 
 
-class Taken(NamedTuple):
+class Brought(NamedTuple):
     session: Session
     holds: Count
     added: int
     bookmark: Bookmark | None = None
 
 
-def import_whole(owner: User, text: Text, transcript: Transcript, *, revive: bool) -> Taken:
+def import_whole(owner: User, text: Text, transcript: Transcript, *, revive: bool) -> Brought:
     replies = _last_replies(transcript)
     halt_before = replies[-1] if replies else None
     stored = storing.store(owner, transcript, revive=revive, halt_before=halt_before)
@@ -49,7 +49,7 @@ def import_whole(owner: User, text: Text, transcript: Transcript, *, revive: boo
     return _taken(stored, transcript, replies, nothing, read=text, whole=text)
 
 
-def import_end(owner: User, text: Text, mark: Bookmark) -> Taken | None:
+def import_end(owner: User, text: Text, mark: Bookmark) -> Brought | None:
     known = Session.objects.filter(owner=owner, imported_to=mark.imported_to)
     session = known.filter(pk=mark.before.session).first()
     if not session or crc32(memoryview(text.data)[: mark.offset]) != mark.checksum:
@@ -96,13 +96,13 @@ def _taken(
     *,
     read: Text,
     whole: Text,
-) -> Taken:
+) -> Brought:
     def counted(until: float) -> Count:
         items = [item for item in transcript.items if item.line < until]
         skipped = [line for line in transcript.skipped if line.line < until]
         return before.plus(files.count_of(stored.session, before.source, items, skipped))
 
-    taken = Taken(stored.session, counted(float("inf")), stored.added)
+    taken = Brought(stored.session, counted(float("inf")), stored.added)
     if not stored.halt:
         return taken
     first, last, ahead = replies[0].line, replies[-1].line, len(whole.data) - len(read.data)

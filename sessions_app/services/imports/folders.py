@@ -15,8 +15,8 @@ from django.utils.translation import gettext as _
 from sessions_app.formats import transcripts
 
 from ..errors import NotFoundError
-from . import opencode_database, rollouts, sources
-from .sources import Source
+from . import log_files, opencode_database, rollouts
+from .log_files import LogFile
 
 # The variable that moves a harness's home, its default, and the folders within it.
 HOMES = {
@@ -40,7 +40,7 @@ DSH_LOG = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 GEMINI_LOG = re.compile(r"(session-.+\.json)l?")
 
 
-class Place(NamedTuple):
+class LogFolder(NamedTuple):
     """A folder with logs. Without a harness, they may have any name."""
 
     path: Path
@@ -64,69 +64,69 @@ class Place(NamedTuple):
         logs = _newest_versions(filter(self.holds, paths))
         return sorted(logs, key=lambda path: (len(path.parts), path))
 
-    def sources(self) -> list[Source]:
-        return [source for file in self.files() for source in sources.of(file)]
+    def log_files(self) -> list[LogFile]:
+        return [log_file for file in self.files() for log_file in log_files.of(file)]
 
 
 @dataclass(frozen=True)
-class Found:
-    place: Place
-    source: Source
+class FoundLog:
+    folder: LogFolder
+    log_file: LogFile
 
     @property
     def harness(self) -> str:
-        return self.place.harness
+        return self.folder.harness
 
     @property
     def path(self) -> str:
-        return self.source.path
+        return self.log_file.path
 
     @property
     def name(self) -> str:
-        return self.source.session or self.source.file.relative_to(self.place.path).as_posix()
+        return self.log_file.session or self.log_file.file.relative_to(self.folder.path).as_posix()
 
     @property
     def size(self) -> int:
-        return self.source.size
+        return self.log_file.size
 
     @property
     def modified(self) -> datetime:
-        return self.source.modified
+        return self.log_file.modified
 
 
-def usual() -> list[Place]:
+def usual() -> list[LogFolder]:
     if settings.TEAM:
         return []  # What lies on the server's disk is not its members'.
     return [
-        Place(Path(os.environ.get(variable, "").strip() or default, name).expanduser(), harness)
+        LogFolder(Path(os.environ.get(variable, "").strip() or default, name).expanduser(), harness)
         for harness, (variable, default, names) in HOMES.items()
         for name in names
     ]
 
 
-def found() -> list[Found]:
+def found() -> list[FoundLog]:
     """The sessions in the usual folders, newest first. No log is read."""
-    listed = (Found(place, source) for place in usual() for source in place.sources())
-    own = (each for each in listed if not _is_subagent(each.source))
-    return sorted(own, key=lambda each: each.source.changed, reverse=True)
+    listed = (FoundLog(folder, log_file) for folder in usual() for log_file in folder.log_files())
+    own = (each for each in listed if not _is_subagent(each.log_file))
+    return sorted(own, key=lambda each: each.log_file.changed, reverse=True)
 
 
-def offered(path: str) -> list[Source]:
+def offered(path: str) -> list[LogFile]:
     """Check that `found` lists this path. A request must not make the server read any other."""
-    if not (chosen := next((each.source for each in found() if each.path == path), None)):
+    if not (chosen := next((each.log_file for each in found() if each.path == path), None)):
         raise NotFoundError(_("This is not one of the sessions found on this computer."))
     return [s for s in named(chosen.file) if s.session == chosen.session]
 
 
-def named(file: Path) -> list[Source]:
+def named(file: Path) -> list[LogFile]:
     """A log, and the logs of its subagents that Claude Code keeps in a folder of its name."""
     subagents = sorted((file.parent / file.stem / "subagents").rglob("*.jsonl"))
     logs = [rollouts.newest(file), *subagents]
-    return [source for log in logs for source in sources.of(log, named=True)]
+    return [log_file for log in logs for log_file in log_files.of(log, named=True)]
 
 
-def _is_subagent(source: Source) -> bool:
-    return "subagents" in source.file.parts[-4:] or bool(source.parent)
+def _is_subagent(log_file: LogFile) -> bool:
+    return "subagents" in log_file.file.parts[-4:] or bool(log_file.parent)
 
 
 def _may_be_transcript(path: Path) -> bool:

@@ -28,15 +28,15 @@ MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_crea
 PARTS = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
 
 
-class Listed(NamedTuple):
+class OpenCodeSession(NamedTuple):
     id: str
     messages: int
     updated: int  # milliseconds since 1970
 
 
-def sessions(path: Path) -> list[Listed]:
+def sessions(path: Path) -> list[OpenCodeSession]:
     with _opened(path) as database:
-        return list(map(Listed._make, database.execute(SESSIONS)))
+        return list(map(OpenCodeSession._make, database.execute(SESSIONS)))
 
 
 def lines(path: Path, session: str) -> bytes:

@@ -20,6 +20,7 @@ from sessions_app.models import Edit, Message, Session, Step, sql
 
 from .. import db, log, sessions, states
 from ..charges import books
+from ..edits import lifecycle
 from ..errors import ConflictError
 from ..records import automatic
 from ..state import State
@@ -207,8 +208,8 @@ def _finish(state: State, timeline: Timeline) -> None:
         Edit.objects.bulk_create(timeline.edits)
         for node in timeline.widened:
             session.edits.filter(node=node.id).update(items=pack(node.covers))
-        for node in timeline.cancelled:
-            session.edits.filter(node=node.id).update(in_force=False, status=Edit.Status.CANCELLED)
+        if timeline.cancelled:
+            lifecycle.revoke(session.edits.filter(node__in=ids(timeline.cancelled)))
         log.rebind(session, timeline.rebound)
         _save(session, *FILLED)
         db.announce(session.owner_id, session.key)

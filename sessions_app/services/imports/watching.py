@@ -21,8 +21,8 @@ from sessions_app.models import Folder
 from .. import db
 from ..errors import NotFoundError
 from ..storage import presence
-from . import folders, sources, updates
-from .folders import Place
+from . import folders, log_files, updates
+from .folders import LogFolder
 
 # An agent writes several lines for one step.
 GATHER_SECONDS = 1
@@ -39,29 +39,29 @@ _news: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
 
 
 @dataclass
-class Progress:
+class Backlog:
     done: int = 0
     total: int = 0
 
 
-progress = Progress()
+backlog = Backlog()
 
 
-def agreed(owner: User) -> list[Place]:
-    return [Place(Path(row.path), row.harness) for row in Folder.objects.filter(owner=owner)]
+def agreed(owner: User) -> list[LogFolder]:
+    return [LogFolder(Path(row.path), row.harness) for row in Folder.objects.filter(owner=owner)]
 
 
-def agree(owner: User, places: Iterable[Place]) -> None:
+def agree(owner: User, log_folders: Iterable[LogFolder]) -> None:
     with db.writing():
-        for place in places:
-            Folder.objects.get_or_create(owner=owner, path=str(place.path), harness=place.harness)
+        for folder in log_folders:
+            Folder.objects.get_or_create(owner=owner, path=str(folder.path), harness=folder.harness)
         transaction.on_commit(look_again)
         db.announce(owner.pk)
 
 
 def agree_to_usual(owner: User, paths: Sequence[str]) -> None:
     """A request must not make the server read any other folder."""
-    usual = {str(place.path): place for place in folders.usual()}
+    usual = {str(folder.path): folder for folder in folders.usual()}
     if not usual.keys() >= set(paths):
         raise NotFoundError(_("This is not one of the usual folders."))
     agree(owner, map(usual.__getitem__, paths))
@@ -89,7 +89,7 @@ def start() -> None:
 class _Watcher(events.FileSystemEventHandler):
     def __init__(self) -> None:
         self.observer = Observer()
-        self.watched: dict[Place, User] = {}
+        self.watched: dict[LogFolder, User] = {}
         self.is_deaf = False  # to some folder
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
@@ -97,7 +97,7 @@ class _Watcher(events.FileSystemEventHandler):
         # A database grows in its write-ahead log.
         if event.event_type != "deleted":
             _news.put(path.with_name(path.name.removesuffix("-wal")))
-        elif any(place.path == path for place in self.watched):
+        elif any(folder.path == path for folder in self.watched):
             look_again()
 
     def run(self) -> None:
@@ -108,7 +108,7 @@ class _Watcher(events.FileSystemEventHandler):
             except Exception:
                 logger.exception("Could not import from the agreed folders")
                 self.is_deaf = True
-            progress.done = progress.total = 0
+            backlog.done = backlog.total = 0
             connection.close()
 
     def _wait(self) -> set[Path | None]:
@@ -124,40 +124,40 @@ class _Watcher(events.FileSystemEventHandler):
             return
         if None in news:
             self._listen()
-        due: dict[User, list[sources.Source]] = {}
-        for place, owner in self.watched.items():
-            files = place.files() if None in news else _changed(place, filter(None, news))
-            due.setdefault(owner, []).extend(s for file in files for s in sources.of(file))
+        due: dict[User, list[log_files.LogFile]] = {}
+        for folder, owner in self.watched.items():
+            files = folder.files() if None in news else _changed(folder, filter(None, news))
+            due.setdefault(owner, []).extend(s for file in files for s in log_files.of(file))
         for owner, listed in due.items():
             self._import(owner, list(dict.fromkeys(listed)))
 
     def _listen(self) -> None:
         rows = Folder.objects.select_related("owner")
-        self.watched = {Place(Path(row.path), row.harness): row.owner for row in rows}
+        self.watched = {LogFolder(Path(row.path), row.harness): row.owner for row in rows}
         self.observer.unschedule_all()
         self.is_deaf = False
-        for place in self.watched:
+        for folder in self.watched:
             try:
                 self.observer.schedule(
-                    self, str(place.path), recursive=place.is_deep, event_filter=CHANGES
+                    self, str(folder.path), recursive=folder.is_deep, event_filter=CHANGES
                 )
             except OSError:
                 self.is_deaf = True
 
-    def _import(self, owner: User, listed: list[sources.Source]) -> None:
+    def _import(self, owner: User, listed: list[log_files.LogFile]) -> None:
         settled = updates.known(owner, listed)
-        due = [source for source in listed if source not in settled]
-        progress.done, progress.total = 0, len(due)
-        for _outcome in updates.run(owner, due):
-            progress.done += 1
+        due = [log_file for log_file in listed if log_file not in settled]
+        backlog.done, backlog.total = 0, len(due)
+        for _update in updates.run(owner, due):
+            backlog.done += 1
             if not set(self.watched) <= set(agreed(owner)):
                 break
-        progress.total = 0
+        backlog.total = 0
         if due:
             db.announce(owner.pk)
 
 
-def _changed(place: Place, paths: Iterable[Path]) -> list[Path]:
-    own = [path for path in paths if path.is_relative_to(place.path)]
-    moved_in = (path for path in own if place.is_deep and path.is_dir())
-    return [*filter(place.holds, own), *(f for each in moved_in for f in place.files(under=each))]
+def _changed(folder: LogFolder, paths: Iterable[Path]) -> list[Path]:
+    own = [path for path in paths if path.is_relative_to(folder.path)]
+    moved_in = (path for path in own if folder.is_deep and path.is_dir())
+    return [*filter(folder.holds, own), *(f for each in moved_in for f in folder.files(under=each))]

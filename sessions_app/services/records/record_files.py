@@ -29,7 +29,7 @@ from sessions_app.models import Pin, Record, Session, Writer
 from .. import db, states
 from ..downloads import File
 from ..errors import RefusedError
-from ..setting_fields import LONGEST_RECORD
+from ..setting_fields.topics import LONGEST_RECORD
 from ..state import State
 from . import pins, records
 

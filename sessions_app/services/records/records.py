@@ -21,7 +21,7 @@ from sessions_app.models.records import BOTTOM
 from .. import db, log, settings, states
 from ..edits import audit, folds, undo
 from ..errors import ConflictError, InvalidFieldsError, NotFoundError, RefusedError, too_long
-from ..setting_fields import LONGEST_RECORD
+from ..setting_fields.topics import LONGEST_RECORD
 
 RESTORABLE_SECONDS = 600
 

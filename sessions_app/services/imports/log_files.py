@@ -14,7 +14,7 @@ READERS = 1
 
 
 @dataclass(frozen=True)
-class Source:
+class LogFile:
     file: Path
     size: int = 0  # of a session in a database, an estimate
     changed: int = 0  # nanoseconds since 1970
@@ -47,14 +47,14 @@ class Source:
         return text if at_most else rollouts.joined(self.file, text)
 
 
-def of(file: Path, *, named: bool = False) -> list[Source]:
+def of(file: Path, *, named: bool = False) -> list[LogFile]:
     """If it cannot be read, its import says why."""
     try:
         if not file.match(opencode_database.PATTERN):
             status = file.stat()
-            return [Source(file, status.st_size, status.st_mtime_ns, named=named)]
+            return [LogFile(file, status.st_size, status.st_mtime_ns, named=named)]
         return [
-            Source(
+            LogFile(
                 file,
                 s.messages * opencode_database.BYTES_PER_MESSAGE,
                 s.updated * 10**6,
@@ -64,4 +64,4 @@ def of(file: Path, *, named: bool = False) -> list[Source]:
             for s in opencode_database.sessions(file)
         ]
     except (OSError, RefusedError):
-        return [Source(file, named=named)]
+        return [LogFile(file, named=named)]
