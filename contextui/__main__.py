@@ -4,6 +4,8 @@ import io
 import sys
 
 from contextui.errors import CommandError
+lazy from contextui import cli
+lazy from contextui.gateway import running
 
 
 def main() -> None:
@@ -20,12 +22,8 @@ def main() -> None:
 def _dispatch(arguments: list[str]) -> None:
     """An agent's arguments are not ours to parse, and it should not wait for Django to load."""
     if arguments[:1] == ["run"] and arguments[1:] not in ([], ["--help"]):
-        from contextui.gateway import running
-
         running.run(arguments[1:])
     else:
-        from contextui import cli
-
         cli.main()
 
 

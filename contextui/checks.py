@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.cache import cache
 from django.core.checks import run_checks
 from django.db import connection
+lazy from redis import RedisError
 
 from contextui.errors import CommandError
 
@@ -29,8 +30,6 @@ def workers(count: int) -> None:
 def redis_answers() -> None:
     if not settings.REDIS_URL:
         return
-    from redis import RedisError
-
     try:
         cache.has_key("ping")
     except (RedisError, ValueError) as error:

@@ -17,6 +17,10 @@ from contextui import __version__, backups, costing, doctor, home, replaying, se
 from contextui.dsh import install, program
 from contextui.errors import CommandError
 from sessions_app.services import errors
+lazy from contextui import importing
+lazy from contextui.gateway import standing, tool_server
+lazy from sessions_app import access
+lazy from sessions_app.access.credentials import new_ticket
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
@@ -127,16 +131,12 @@ def gateway(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="8766, if free.")] = None,
 ) -> None:
     """Relay to a provider, for editors and chat apps. Prints the base URL to give them."""
-    from contextui.gateway import standing
-
     standing.serve(upstream, port)
 
 
 @app.command()
 def mcp() -> None:
     """Serve search over this project's sessions to a model, by MCP on standard input."""
-    from contextui.gateway import tool_server
-
     tool_server.serve(tool_server.Alone())
 
 
@@ -144,8 +144,6 @@ def mcp() -> None:
 def token() -> None:
     """Print the token that the API and the sign-in page ask for."""
     _set_up_locally("Make a token on your Account page.")
-    from sessions_app import access
-
     typer.echo(access.token())
 
 
@@ -155,8 +153,6 @@ def import_sessions(
 ) -> None:
     """Import saved sessions. With no path: offer your agents' folders, and keep them current."""
     _set_up_locally("Drop the files on its Import page.")
-    from contextui import importing
-
     went_well = importing.run(paths or [], as_json=as_json, yes=yes, watch=watch)
     raise typer.Exit(0 if went_well else 1)
 
@@ -268,8 +264,6 @@ def _running_address() -> str:
 
 
 def _print_sign_in(url: str) -> None:
-    from sessions_app import access
-
     if settings.TEAM:
         address = f"https://{settings.ALLOWED_HOSTS[0]}" if settings.HTTPS_ONLY else url
         typer.echo(f"Sign in: {address}/ (`contextui user add NAME` makes an account)")
@@ -278,7 +272,5 @@ def _print_sign_in(url: str) -> None:
 
 
 def _open_browser(url: str, page: str = "") -> None:
-    from sessions_app.access.credentials import new_ticket
-
     onward = f"&next={quote(page)}" if page else ""
     webbrowser.open(f"{url}/sign-in/?ticket={new_ticket()}{onward}")

@@ -10,16 +10,16 @@ from rich.cells import cell_len, set_cell_size
 from contextui import home, server
 from contextui.wording import printable
 from sessions_app.engine.cost import dollars
+lazy from sessions_app import access
+lazy from sessions_app.services.imports import updates, watching
+lazy from sessions_app.services.reports import costs
+lazy from sessions_app.views.names import PART_NAMES
 
 COLUMNS = ("requests", "input", "cache_read", "cache_write", "output")
 WIDEST, UNPRICED = 48, "unpriced"
 
 
 def report(by: Any, since: date | None, until: date | None) -> dict[str, Any]:
-    from sessions_app import access
-    from sessions_app.services.imports import updates, watching
-    from sessions_app.services.reports import costs
-
     server.open_database()
     owner = access.local_user()
     if not home.running_address():
@@ -60,8 +60,6 @@ def _cost(line: dict[str, Any]) -> str:
 
 
 def _remarks(found: dict[str, Any]) -> Iterator[str]:
-    from sessions_app.views.names import PART_NAMES
-
     if whole := found["total"]["usd"]:
         parts = ((str(PART_NAMES[part]).lower(), usd) for part, usd in found["parts"].items())
         shares = ", ".join(f"{name} {usd / whole:.0%}" for name, usd in parts if usd)

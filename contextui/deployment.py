@@ -5,6 +5,8 @@ import re
 from ipaddress import ip_network
 from typing import Any
 
+lazy import dj_database_url
+
 from contextui.errors import CommandError
 
 LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
@@ -40,8 +42,6 @@ def url(name: str) -> str:
 
 
 def postgresql(address: str) -> dict[str, Any]:
-    import dj_database_url
-
     if not address.startswith(("postgres://", "postgresql://")):
         raise CommandError(
             "DATABASE_URL must start with postgresql://. Without it, SQLite is used."

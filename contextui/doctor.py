@@ -14,6 +14,9 @@ from rich.filesize import decimal
 from contextui import backups, home, server
 from contextui.dsh import clashes, install, program
 from contextui.errors import CommandError
+lazy from contextui.gateway import checkup
+lazy from sessions_app.services.storage import space
+lazy from sessions_app.tools import TOOLS
 
 CONNECT = "Run: contextui connect dsh"
 RESTART = "Stop the server and run: contextui"
@@ -58,8 +61,6 @@ def _server() -> Iterator[Diagnosis]:
 
 
 def _data() -> Diagnosis:
-    from sessions_app.services.storage import space  # Needs Django set up.
-
     if fault := backups.find_fault():
         return Diagnosis("Data", *fault)
     sizes = (space.of_database(), sum(backup.size for backup in space.backups()))
@@ -67,8 +68,6 @@ def _data() -> Diagnosis:
 
 
 def _agents() -> Iterator[Diagnosis]:
-    from contextui.gateway import checkup
-
     yield from (Diagnosis(*finding) for finding in checkup.findings())
 
 
@@ -129,8 +128,6 @@ def _features(dsh: str) -> Diagnosis:
 
 
 def _clashes(dsh: str) -> Iterator[Diagnosis]:
-    from sessions_app.tools import TOOLS  # Needs Django set up.
-
     profiles = sorted(path.parent for path in install.dsh_home().glob("profiles/*/package.json"))
     found: dict[str, str] = {}
     # DSH makes a profile at its first use. Until then any one shows the home's own rows.

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from django.db import connection
 
@@ -17,10 +16,13 @@ from contextui.errors import CommandError
 from contextui.wording import many, printable
 from sessions_app.engine.cost import dollars
 from sessions_app.services.errors import RefusedError
-
-if TYPE_CHECKING:
-    from sessions_app.formats.transcripts import Transcript
-    from sessions_app.services.replay.scoring import Comparison, Replay
+lazy from sessions_app import access
+lazy from sessions_app.formats.transcripts import Transcript
+lazy from sessions_app.services import settings
+lazy from sessions_app.services.imports import files, folders, log_files
+lazy from sessions_app.services.replay import config as configs
+lazy from sessions_app.services.replay import scoring
+lazy from sessions_app.services.replay.scoring import Comparison, Replay
 
 STDIN = Path("-")
 UNPRICED = "The model is unpriced, so costs are in tokens at its input price."
@@ -41,11 +43,6 @@ def scratch_home() -> Iterator[None]:
 
 
 def configure(config: Path | None, window: int | None) -> None:
-    from sessions_app import access
-    from sessions_app.services import settings
-    from sessions_app.services.imports import files
-    from sessions_app.services.replay import config as configs
-
     if config:
         with _blaming(config):
             values, remarks = configs.read(files.load(config))
@@ -56,20 +53,13 @@ def configure(config: Path | None, window: int | None) -> None:
         settings.update_global(access.local_user(), {"context_window": window})
 
 
-def run(file: Path, *, autopilot: str | None) -> "Replay":
-    from sessions_app import access
-    from sessions_app.services.replay import scoring
-
+def run(file: Path, *, autopilot: str | None) -> Replay:
     with _blaming(file):
         return scoring.run(access.local_user(), _read(file), autopilot=autopilot)
 
 
 def run_folder(folder: Path, *, autopilot: str | None, as_json: bool) -> Iterator[str]:
     """A line for each transcript as it is done, and as text a last one for all."""
-    from sessions_app import access
-    from sessions_app.services.imports import folders
-    from sessions_app.services.replay import scoring
-
     done: list[Comparison] = []
     for file in folders.LogFolder(folder).files():
         name = file.relative_to(folder).as_posix()
@@ -88,7 +78,7 @@ def run_folder(folder: Path, *, autopilot: str | None, as_json: bool) -> Iterato
         yield _sum(priced, f"the {many(len(priced), 'session')} with usage and prices")
 
 
-def _sum(compared: list["Comparison"], name: str) -> str:
+def _sum(compared: list[Comparison], name: str) -> str:
     if not (charged := sum(found.unmanaged_usd or 0 for found in compared if found.measured)):
         return _cells(["", *(f"{one.cost_share:.0%}" for one in compared[0].outcomes)], name)
     modes = zip(*(found.outcomes for found in compared), strict=True)
@@ -100,9 +90,7 @@ def _cells(cells: list[str], name: str) -> str:
     return printable(f"{''.join(cell.rjust(16) for cell in cells)}  {name}".rstrip())
 
 
-def _read(file: Path) -> "Transcript":
-    from sessions_app.services.imports import files, log_files
-
+def _read(file: Path) -> Transcript:
     text = (
         files.unpack(sys.stdin.buffer.read()) if file == STDIN else log_files.LogFile(file).read()
     )
@@ -119,25 +107,25 @@ def _blaming(file: Path) -> Iterator[None]:
         raise CommandError(printable(f"{file}: {error}")) from None
 
 
-def _tell_of_skipped(file: Path, transcript: "Transcript") -> None:
+def _tell_of_skipped(file: Path, transcript: Transcript) -> None:
     if skipped := transcript.skipped:
         said = f"{file}: unreadable lines skipped: {len(skipped):,}, from line {skipped[0].line}."
         print(printable(said), file=sys.stderr)
 
 
-def as_json(replay: "Replay", *, with_view: bool) -> str:
+def as_json(replay: Replay, *, with_view: bool) -> str:
     view = {"transcript": replay.final_view()} if with_view else {}
     return json.dumps(asdict(replay.comparison) | {"triage": asdict(replay.triage)} | view)
 
 
-def as_text(replay: "Replay", *, with_view: bool) -> str:
+def as_text(replay: Replay, *, with_view: bool) -> str:
     sections = ["\n".join(_table(replay.comparison)), replay.triage.as_text()]
     if with_view:
         sections.append(replay.final_view())
     return printable("\n\n".join(sections))
 
 
-def _table(found: "Comparison") -> Iterator[str]:
+def _table(found: Comparison) -> Iterator[str]:
     assumed = " (assumed; see --window)" if found.window_assumed else ""
     yield f"{many(found.messages, 'message')}, {many(found.requests, 'request')}."
     yield f"Window: {found.window:,} tokens{assumed}."

@@ -24,6 +24,11 @@ from contextui import backups, checks, home
 from contextui.errors import CommandError
 from sessions_app import processes
 from sessions_app.services.errors import BusyError
+lazy from contextui.asgi import application
+lazy from sessions_app.services import locks, price_list, retention
+lazy from sessions_app.services.edits import worker
+lazy from sessions_app.services.imports import watching
+lazy from sessions_app.services.storage import presence
 
 # Clients get the number even for "localhost", which Windows tries slowly over IPv6 first.
 LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
@@ -128,8 +133,6 @@ def open_database() -> None:
 
 
 def migrate() -> None:
-    from sessions_app.services import locks
-
     if fault := backups.find_fault(thorough=False):
         raise CommandError(" ".join(fault))
     try:
@@ -143,7 +146,7 @@ def migrate() -> None:
             if backups.is_behind():
                 call_command("migrate", verbosity=0, skip_checks=True)
             backups.make_shrinkable()
-    except (Timeout, BusyError):
+    except Timeout, BusyError:
         raise CommandError(
             "Another contextui is still upgrading or copying this database."
         ) from None
@@ -154,13 +157,6 @@ def migrate() -> None:
 
 def load_application() -> Any:
     """Each worker calls this once."""
-    # These import models, which needs Django set up.
-    from contextui.asgi import application
-    from sessions_app.services import price_list, retention
-    from sessions_app.services.edits import worker
-    from sessions_app.services.imports import watching
-    from sessions_app.services.storage import presence
-
     reverse("healthz")  # Imports every view now, so that the first request does not.
     price_list.load()
     presence.remember()

@@ -12,6 +12,7 @@ from django.conf import settings
 from contextui import server
 from contextui.errors import CommandError
 from sessions_app.services.errors import RefusedError
+lazy from sessions_app.services import accounts
 
 Piped = Annotated[bool, typer.Option("--password-stdin", help="Read it from standard input.")]
 
@@ -56,8 +57,6 @@ def _accounts() -> Iterator[ModuleType]:
     if not settings.TEAM:
         raise CommandError("Only a team's server has accounts. Set CONTEXTUI_HOSTS, as for it.")
     server.migrate()
-    from sessions_app.services import accounts
-
     try:
         yield accounts
     except RefusedError as error:

@@ -39,6 +39,6 @@ def run(*command: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036  (this runs before pip can check)
-        sys.exit("contextui needs Python 3.11 or newer. Set PYTHON to the command for one.")
+    if sys.version_info < (3, 15):  # noqa: UP036  (this runs before pip can check)
+        sys.exit("contextui needs Python 3.15 or newer. Set PYTHON to the command for one.")
     main(*sys.argv[1:])

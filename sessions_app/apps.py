@@ -8,6 +8,7 @@ class SessionsAppConfig(AppConfig):
     name = "sessions_app"
 
     def ready(self) -> None:
+        # Not lazy at the top: Django reads every name of this module before the models load.
         from sessions_app.access.credentials import create_local_user
 
         post_migrate.connect(create_local_user, sender=self)

@@ -10,6 +10,7 @@ from django.core.cache import cache
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import Timeout
+lazy from redis import Redis
 
 from contextui import checks, home
 from contextui.backups import files, postgresql, sqlite
@@ -106,8 +107,6 @@ def _empty_redis() -> None:
     """Our keys name rows by id, and after a restore those ids may go to somebody else."""
     if not settings.REDIS_URL:
         return
-    from redis import Redis
-
     # `cache.clear()` would take other programs' keys too.
     with Redis.from_url(settings.REDIS_URL) as redis:
         for key in redis.scan_iter(f"{glob.escape(cache.make_key(''))}*"):

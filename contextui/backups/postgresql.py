@@ -15,6 +15,7 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from pydantic import BaseModel
+lazy from psycopg import sql
 
 from contextui import checks
 from contextui.backups import files
@@ -92,7 +93,7 @@ def _examine(file: Path) -> Manifest:
         with ZipFile(file) as archive:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
             sound = archive.testzip() is None and set(manifest.columns) < set(archive.namelist())
-    except (BadZipFile, EOFError, KeyError, ValueError, zlib.error):
+    except BadZipFile, EOFError, KeyError, ValueError, zlib.error:
         sound = False
     if not sound:
         raise files.UnsoundError(file)
@@ -139,6 +140,4 @@ def _tables() -> list[str]:
 
 
 def _quoted(names: Iterable[str]) -> str:
-    from psycopg import sql
-
     return sql.SQL(", ").join(map(sql.Identifier, names)).as_string()

@@ -6,12 +6,11 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from compression import zstd
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
-
-import zstandard
 
 from .protocols import Protocol
 from .replies import Json
@@ -29,15 +28,11 @@ class Coding(NamedTuple):
     encode: Coder
 
 
-def _from_zstd(data: bytes) -> bytes:
-    return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True).read()
-
-
 CODINGS = {
     "identity": Coding(bytes, bytes),
     "gzip": Coding(gzip.decompress, partial(gzip.compress, compresslevel=1)),
     "deflate": Coding(zlib.decompress, partial(zlib.compress, level=1)),
-    "zstd": Coding(_from_zstd, zstandard.compress),
+    "zstd": Coding(zstd.decompress, zstd.compress),
 }
 
 

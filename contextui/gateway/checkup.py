@@ -21,7 +21,7 @@ def findings() -> Iterator[tuple[str, str, str]]:
     for name, program in installed.items():
         try:
             yield name, f"{_version(program)}. {_route(name, program)}", ""
-        except (OSError, subprocess.SubprocessError):
+        except OSError, subprocess.SubprocessError:
             yield name, f"{program} --version fails.", "Install it again."
         except CommandError as error:
             yield name, str(error), f"Change that, or start {name} without contextui."

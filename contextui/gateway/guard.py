@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+lazy import psutil
+
 from contextui_client.connection import LOOPBACK
 
 from .origins import Headers
@@ -39,8 +41,6 @@ def is_this_users(port: int, *, to: int) -> bool:
 
 
 def held_by_a_child(port: int) -> bool:
-    import psutil
-
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             if any(each.laddr.port == port for each in child.net_connections("tcp4")):

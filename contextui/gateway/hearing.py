@@ -19,7 +19,7 @@ class Hearing:
         self._protocol, self._heard, self._is_over = protocol, heard, False
         self.chunks: list[bytes] = []
 
-    def __enter__(self) -> "Hearing":
+    def __enter__(self) -> Hearing:
         return self
 
     def __exit__(self, *_error: object) -> None:

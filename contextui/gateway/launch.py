@@ -7,14 +7,12 @@ import socket
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from contextui import home
 from contextui.errors import CommandError
 
-if TYPE_CHECKING:
-    from .agents.base import Agent
+lazy from .agents.base import Agent
 
 HOST = "127.0.0.1"
 DESK = "/contextui"
@@ -23,7 +21,7 @@ DESK = "/contextui"
 @dataclass
 class Launch:
     listener: socket.socket
-    agent: "Agent"
+    agent: Agent
     folder: Path | None = None  # private, and gone when the agent ends
     project: str = ""
     id: str = field(default_factory=lambda: secrets.token_hex(5))

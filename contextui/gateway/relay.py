@@ -10,6 +10,7 @@ from weakref import WeakSet
 
 from aiohttp import web
 from yarl import URL
+lazy import uvloop
 
 from . import guard, protocols
 from .bodies import CODINGS
@@ -116,8 +117,6 @@ def serve(launch: Launch, *, until: Callable[[], Awaitable[object]]) -> None:
     if sys.platform == "win32":
         asyncio.run(run())
     else:
-        import uvloop
-
         uvloop.run(run())
 
 

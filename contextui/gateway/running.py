@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
+lazy import asyncio
 
 from contextui import home
 from contextui.errors import CommandError
@@ -18,6 +19,7 @@ from . import child, local_server
 from .agents import AGENTS
 from .agents.base import Agent
 from .launch import Launch, listen
+lazy from . import relay
 
 CLOSING_SECONDS = 3
 
@@ -82,10 +84,6 @@ def _relaying(launch: Launch) -> Iterator[None]:
     ended = threading.Event()
 
     def serve() -> None:
-        import asyncio
-
-        from . import relay
-
         relay.serve(launch, until=lambda: asyncio.to_thread(ended.wait))
 
     (thread := threading.Thread(target=serve, daemon=True)).start()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from contextui_client import Context
 from contextui_client.marks import Marks
@@ -17,8 +17,6 @@ from . import local_server, origins, replies
 from .bodies import Body
 from .origins import Origin, Purpose
 from .replies import Json, Reply
-
-Result = TypeVar("Result")
 
 
 class Session:
@@ -50,7 +48,7 @@ class Session:
         context.about["launch"] = self._launch
         return context
 
-    async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def run[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.wrap_future(self._worker.submit(work, *arguments))
 
     def later(self, work: Callable[..., None], *arguments: Any) -> None:

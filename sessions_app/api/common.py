@@ -1,4 +1,4 @@
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -11,7 +11,6 @@ from sessions_app.services import sessions
 from sessions_app.services.step import steps
 
 ACTOR = "API"
-Item = TypeVar("Item")
 
 
 class Body(BaseModel):
@@ -30,7 +29,7 @@ class Paging(Schema):
         return {"items": list(items[self.offset :][: self.limit]), "count": count}
 
 
-class Listing(Schema, Generic[Item]):
+class Listing[Item](Schema):
     items: list[Item]
     count: int
 
@@ -44,7 +43,7 @@ class Move(Body):
     after: int | None = None
 
     @model_validator(mode="after")
-    def one_neighbour(self) -> "Move":
+    def one_neighbour(self) -> Move:
         if (self.before is None) == (self.after is None):
             raise ValueError("give either before or after")
         return self

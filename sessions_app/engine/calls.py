@@ -87,7 +87,7 @@ def parsed(call: Part) -> dict[str, Any] | None:
     """Its arguments, unless they are free text, as a patch is."""
     try:
         given = json.loads(call.text or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return given if isinstance(given, dict) else None
 

@@ -53,7 +53,7 @@ class Layout:
         self.branch[place], self.index[node.id] = node, place
         self._jumps = sorted({*self._jumps, place, place + 1} - {0})
 
-    def frozen(self) -> "Layout":
+    def frozen(self) -> Layout:
         """A copy to read while this one grows."""
         twin = copy(self)
         twin.branch, twin.index = self.branch.copy(), self.index.copy()

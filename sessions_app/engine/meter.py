@@ -57,7 +57,7 @@ class Meter:
 
     def measure(
         self, usage: Usage, *, reply: int, estimated: int, answered: int, limit: int | None = None
-    ) -> "Meter":
+    ) -> Meter:
         """`estimated` is our figure for the request, and `answered` for its reply."""
         if self._surprises(usage.prompt, estimated, limit):
             return replace(self, reply=reply, doubted=usage.prompt, doubted_estimate=estimated)
@@ -100,7 +100,7 @@ class Meter:
             rates.append((reported - self.least_reported) / (estimated - self.least_estimated))
         return round(reported - min(rates) * (estimated - estimate))
 
-    def _learn(self, reported: int, estimated: int) -> "Meter":
+    def _learn(self, reported: int, estimated: int) -> Meter:
         """Output includes hidden reasoning, which only some providers carry into the prompt."""
         counted, ignored = (
             abs(self._predict(estimated, with_output=way) - reported) for way in (True, False)

@@ -30,11 +30,11 @@ class Node:
     images: int = 0
     media_bytes: int = 0
     wording: int = 0  # of a system message: equal for two that differ only in numbers
-    bundled: Sequence["Node"] = ()  # those that travel in it; with `joins`, as a reply
+    bundled: Sequence[Node] = ()  # those that travel in it; with `joins`, as a reply
     stands_in: bool = False  # see Content; known only while the node is new
     imposed: bool = False  # the harness left us no choice, so it may cover the newest request
     covers: Sequence[int] = ()  # the items that it stands in for
-    bare: "Node | None" = None  # the same reply without its signed reasoning
+    bare: Node | None = None  # the same reply without its signed reasoning
     prefix: int | None = None  # the request that this reasoning is bound to
 
     @property

@@ -36,7 +36,7 @@ class Outline:
         self.tool_tokens: Counter[str] = Counter()  # those that share a message share it evenly
         self._open: dict[str, tuple[int, str]] = {}
 
-    def following(self, view: list[Node]) -> "Outline":
+    def following(self, view: list[Node]) -> Outline:
         """Brought up to date if the view has only grown, or else a new one."""
         outline = self if view[: len(self.nodes)] == self.nodes else Outline()
         weights.count(outline.by_kind, new := view[len(outline.nodes) :])

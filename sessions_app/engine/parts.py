@@ -35,7 +35,7 @@ class Part:
     raw: str = ""  # the text as it travelled, where `text` is only what was typed
     needs: str = ""  # the id of an earlier call that it is meaningless without
     size: int = 0  # of an "image", which is any attachment: its bytes in the request
-    media: "tuple[Part, ...]" = ()  # the attachments of a result
+    media: tuple[Part, ...] = ()  # the attachments of a result
 
     @property
     def announced_skill(self) -> str:

@@ -2,8 +2,7 @@
 
 import re
 from base64 import b85decode, b85encode
-
-import zstandard
+from compression import zstd
 
 from .splices import shared_start
 
@@ -12,17 +11,15 @@ MARGIN = 80
 
 
 def make(text: str, base: str) -> str:
-    compressor = zstandard.ZstdCompressor(dict_data=_dictionary(base))
-    return b85encode(compressor.compress(text.encode())).decode()
+    return b85encode(zstd.compress(text.encode(), zstd_dict=_prefix(base))).decode()
 
 
 def apply(patch: str, base: str) -> str:
-    decompressor = zstandard.ZstdDecompressor(dict_data=_dictionary(base))
-    return decompressor.decompress(b85decode(patch)).decode()
+    return zstd.decompress(b85decode(patch), zstd_dict=_prefix(base)).decode()
 
 
-def _dictionary(base: str) -> zstandard.ZstdCompressionDict:
-    return zstandard.ZstdCompressionDict(base.encode(), zstandard.DICT_TYPE_RAWCONTENT)
+def _prefix(base: str) -> tuple[zstd.ZstdDict, int]:
+    return zstd.ZstdDict(base.encode(), is_raw=True).as_prefix
 
 
 def news(text: str, base: str) -> str:

@@ -47,7 +47,7 @@ class Usage:
     written: int = 0  # to the cache,
     for_an_hour: int = 0  # and of those, for an hour
 
-    def resized(self, prompt: int, cached: int) -> "Usage":
+    def resized(self, prompt: int, cached: int) -> Usage:
         """Another request, whose uncached input is written to the cache as this one's was."""
         cached = max(min(cached, prompt), 0)
         share = (prompt - cached) / max(self.prompt - self.cached, 1)

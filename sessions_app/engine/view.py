@@ -36,7 +36,7 @@ class View:
     edits: Sequence[Node] = ()  # these two are what it was rendered from
     blocks: Sequence[Block] = ()
 
-    def count_apart(self, preamble: Iterable[Node]) -> "View":
+    def count_apart(self, preamble: Iterable[Node]) -> View:
         """Count the system prompt and tools that travel ahead of the messages."""
         for node in preamble:
             self.tokens, self.prefix = self.tokens + node.tokens, roll(self.prefix, node)
@@ -55,7 +55,7 @@ class View:
                 self.images += shown.images
                 self.media_bytes += shown.media_bytes
 
-    def head(self, length: int) -> "View":
+    def head(self, length: int) -> View:
         """A new view of the first nodes, at the cost of the rest."""
         head = replace(self, nodes=self.nodes[:length])
         for at in reversed(range(length, len(self.nodes))):
@@ -67,7 +67,7 @@ class View:
             head.prefix = (head.prefix - mark) * INVERSE % PRIME
         return head
 
-    def behind(self, was: "View", now: "View") -> "View":
+    def behind(self, was: View, now: View) -> View:
         """The same messages after another start, at no cost. Both starts are as long."""
         rest = len(self.nodes) - len(was.nodes)
         prefix = (self.prefix + (now.prefix - was.prefix) * pow(BASE, rest, PRIME)) % PRIME

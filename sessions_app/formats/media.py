@@ -90,7 +90,7 @@ def _contents(data: str, *, is_text: bool) -> tuple[str, int]:
             text = _decoded(data).decode(errors="replace")
             return text, tokens.of_text(text)
         width, height = imagesize.get(BytesIO(_decoded(data[:HEAD_CHARS])))
-    except (ValueError, pypdfium2.PdfiumError):
+    except ValueError, pypdfium2.PdfiumError:
         return "", 0
     if width > 0 and height > 0:
         return "", min(int(width * height) // PIXELS_PER_TOKEN + 1, MOST_IMAGE_TOKENS)

@@ -78,7 +78,7 @@ class PydanticAI(Format):
         """Only the parts count: the rest changes when Pydantic AI joins two requests."""
         try:
             parts = [part | {"timestamp": None} for part in message["parts"]]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return super().fingerprint(message)
         return super().fingerprint({"kind": message.get("kind"), "content": parts})
 

@@ -23,24 +23,24 @@ class Writer(models.TextChoices):
 class Edits(models.QuerySet["Edit"]):
     """These come in no order, for which SQLite would read all of a session's edits."""
 
-    def pending(self) -> "Edits":
+    def pending(self) -> Edits:
         """Those that have not landed yet."""
         waiting = (Edit.Status.QUEUED, Edit.Status.RUNNING)
         return self.filter(status__in=waiting, in_force=False).order_by()
 
-    def handed(self) -> "Edits":
+    def handed(self) -> Edits:
         """Those that wait for the harness's word."""
         return self.filter(status=Edit.Status.RUNNING, in_force=True).order_by()
 
-    def standing(self) -> "Edits":
+    def standing(self) -> Edits:
         """Those that are in force, and will stay so."""
         return self.filter(in_force=True).exclude(status=Edit.Status.UNDONE)
 
-    def restoring(self) -> "Edits":
+    def restoring(self) -> Edits:
         """Those that are undone, and leave the view at the next request."""
         return self.filter(status=Edit.Status.UNDONE, in_force=True).order_by()
 
-    def due(self) -> "Edits":
+    def due(self) -> Edits:
         """Those that the next request will land, or take out again."""
         return self.pending() | self.restoring()
 

@@ -112,7 +112,7 @@ class Message(models.Model):
 
 
 class Taken(models.Manager["Step"]):
-    def get_queryset(self) -> models.QuerySet["Step"]:
+    def get_queryset(self) -> models.QuerySet[Step]:
         """An import writes its steps ahead, and they count once the session's revision moves."""
         return super().get_queryset().filter(revision__lte=models.F("session__revision"))
 

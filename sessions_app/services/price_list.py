@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any
 
+lazy from genai_prices.data_snapshot import get_snapshot
+
 from sessions_app.engine.cost import Tariff
 
 MILLION = 1_000_000
@@ -20,9 +22,7 @@ def slot_of(at: datetime) -> int:
 
 @cache
 def _providers() -> Any:
-    from genai_prices.data_snapshot import get_snapshot  # It takes a quarter of a second.
-
-    return get_snapshot()
+    return get_snapshot()  # Its import takes a quarter of a second.
 
 
 def load() -> None:

@@ -2,9 +2,9 @@
 
 import gzip
 import json
+from compression import zstd
 
 import pytest
-import zstandard
 
 from tests.gateway.chat import PATHS, Chat
 from tests.gateway.upstream import Raw
@@ -42,9 +42,7 @@ def test_edits_arrive_and_replies_are_read(gateway, upstream, server, format, st
     assert (len(gateway.sessions), upstream.refusals, gateway.stop()) == (1, [], "")
 
 
-@pytest.mark.parametrize(
-    ("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstandard.compress)]
-)
+@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
 def test_a_compressed_request_is_edited_too(gateway, upstream, coding, compress):
     folded(chat := Chat(gateway, upstream))
     chat.history.append({"role": "user", "content": "Three"})

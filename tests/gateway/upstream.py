@@ -8,11 +8,10 @@ import itertools
 import json
 import threading
 from collections import deque
+from compression import zstd
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-
-import zstandard
 
 from tests import referees
 from tests.gateway import answers
@@ -123,7 +122,7 @@ class Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         plain, body = raw, {}
         if coding := self.headers.get("Content-Encoding"):
-            plain = gzip.decompress(raw) if coding == "gzip" else zstandard.decompress(raw, 2**28)
+            plain = gzip.decompress(raw) if coding == "gzip" else zstd.decompress(raw)
         with suppress(ValueError):
             body = json.loads(plain)
         answer = self.server.answer(Request(self.command, self.path, self.headers, raw, body))

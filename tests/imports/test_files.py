@@ -4,11 +4,11 @@ import codecs
 import csv
 import gzip
 import json
+from compression import zstd
 from itertools import pairwise
 from statistics import quantiles
 
 import pytest
-import zstandard
 
 from sessions_app.formats import transcripts
 from sessions_app.formats.transcripts import decoding
@@ -23,7 +23,7 @@ SAVED_AS = {
     "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
     "blank lines": lambda data: b"\n \n" + data.replace(b"\n", b"\n\n"),
     "UTF-16": lambda data: data.decode().encode("utf-16"),
-    "zstd": zstandard.compress,
+    "zstd": zstd.compress,
     "gzip": gzip.compress,
     "pretty": lambda data: "\n".join(
         json.dumps(json.loads(line), indent=2) for line in data.splitlines()
@@ -64,7 +64,7 @@ def test_bad_lines_are_reported_and_the_rest_imports(bring):
 
 
 def test_a_log_that_is_still_being_written_imports_up_to_its_last_frame(bring):
-    frames = [zstandard.compress(saved(event)) for event in SAMPLES["dsh"]]
+    frames = [zstd.compress(saved(event)) for event in SAMPLES["dsh"]]
     assert len(bring(b"".join(frames)[:-9]).rows) == 3
 
 
@@ -83,7 +83,7 @@ def test_half_a_character_and_a_nul_are_survived(bring):
         (b'[\n  {"role": "user",\n  "content": "cut', "Line 3: It is not complete JSON."),
         (b"[" * 100_000, "nested more than 100"),
         (b"\x1f\x8b" + b"nonsense" * 9, "compressed data is cut off"),
-        (zstandard.FRAME_HEADER + b"nonsense" * 9, "compressed data is cut off"),
+        (zstd.compress(b"")[:4] + b"nonsense" * 9, "compressed data is cut off"),
     ],
     ids=range(7),
 )
@@ -97,7 +97,7 @@ def test_what_is_no_transcript_is_refused_and_stores_nothing(bring, content, cau
 def test_the_size_limits_hold_after_decompression(bring, monkeypatch, limit):
     monkeypatch.setattr(decoding, limit, 2**20)
     with pytest.raises(ValueError, match="over the limit"):
-        bring(zstandard.compress(saved(SAMPLES["codex"]) + b"\n" * 2**21))
+        bring(zstd.compress(saved(SAMPLES["codex"]) + b"\n" * 2**21))
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="There are no real transcripts beside the checkout.")

@@ -1,10 +1,10 @@
 """What today's agents write."""
 
 import json
+from compression import zstd
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from sessions_app.services.imports import files
 from tests import referees
@@ -196,7 +196,7 @@ def test_a_compressed_log_that_is_cut_off_says_so(bring):
     log = Claude()
     for number in range(200):
         log.turn(f"Request {number}")
-    packed = zstandard.compress(saved(log))
+    packed = zstd.compress(saved(log))
     report = bring(packed[: len(packed) * 3 // 4]).report
     assert 0 < report["messages"] < 800
     assert report["skipped"] == 1

@@ -1,9 +1,9 @@
 """What each kind of file becomes."""
 
 import json
+from compression import zstd
 
 import pytest
-import zstandard
 
 from tests.harness import OUTPUT
 from tests.transcripts import (
@@ -146,7 +146,7 @@ def test_codex_replaces_its_history_and_rolls_back(bring):
 def test_dsh_logs_of_every_version_in_many_frames(bring, version, source, ends):
     log = [*dsh_log(version), dsh_user("Read a.", source, {"op": "replace", **ends})]
     log.append(dsh_user("It is noon.", {"kind": "time-context"}))
-    session = bring(b"".join(zstandard.compress(saved(event)) for event in log))
+    session = bring(b"".join(zstd.compress(saved(event)) for event in log))
     assert session.kinds == ["person", "summary", "assistant", "context"]
     assert session.items(f"/folds/{session.folds[0]['id']}/originals")[1]["text"] == OUTPUT
     assert prompts(session) == [1000]

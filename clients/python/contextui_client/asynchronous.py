@@ -5,12 +5,11 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from .context import Context, listed
 from .jobs import Summary, SummaryJob
 
-Result = TypeVar("Result")
 Answer = str | Summary | None
 
 
@@ -72,6 +71,6 @@ class AsyncContext:
     async def close(self) -> None:
         await self._run(self.sync.close)
 
-    async def _run(self, call: Callable[[], Result]) -> Result:
+    async def _run[Result](self, call: Callable[[], Result]) -> Result:
         self._loop = asyncio.get_running_loop()
         return await asyncio.to_thread(call)

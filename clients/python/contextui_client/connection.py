@@ -70,7 +70,7 @@ class Connection:
         self._http: HTTPConnection | None = None
         self._process = os.getpid()
 
-    def another(self, timeout: float | None = None) -> "Connection":
+    def another(self, timeout: float | None = None) -> Connection:
         return Connection(self.url, self.token, timeout or self.timeout)
 
     def close(self) -> None:
@@ -86,7 +86,7 @@ class Connection:
         kept = self._http is not None
         try:
             return self._exchange(method, path, body)
-        except (ConnectionError, SSLEOFError, SSLZeroReturnError):
+        except ConnectionError, SSLEOFError, SSLZeroReturnError:
             if not kept:
                 raise
         # The idle connection was closed, or the server restarted, perhaps on another port.

@@ -25,7 +25,7 @@ from .returned import Returned
 FORMATS = (*PLAIN, "langchain", "pydantic-ai")
 UNAVAILABLE = "This tool is unavailable at the moment. Carry on without it."
 
-_alive: "weakref.WeakSet[Context]" = weakref.WeakSet()
+_alive: weakref.WeakSet[Context] = weakref.WeakSet()
 
 
 @atexit.register

@@ -31,7 +31,7 @@ from .overflow import is_overflow
 
 HISTORY_AT_OPENAI = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 
-_current: ContextVar["Run | None"] = ContextVar("contextui run", default=None)
+_current: ContextVar[Run | None] = ContextVar("contextui run", default=None)
 
 
 class ContextRunner:

@@ -56,7 +56,7 @@ class Placeholders:
             return {k: self._reduce(v, chars, entries, within=within) for k, v in value.items()}
         try:
             return self._reduce(plain(value), chars, entries, within=within)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return self._placeholder(value)
 
     def _placeholder(self, value: Any, *, ends: int = 0) -> str:

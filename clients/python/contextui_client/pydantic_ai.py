@@ -75,7 +75,7 @@ class ContextCapability(AbstractCapability[Any]):
         self._sent: list[ModelMessage] = []
         self._shortened = False
 
-    async def for_run(self, ctx: RunContext[Any]) -> "ContextCapability":
+    async def for_run(self, ctx: RunContext[Any]) -> ContextCapability:
         """Runs share an agent, and each must retry with its own messages."""
         return copy(self)
 

@@ -53,7 +53,7 @@ class Agenda:
     _asked: dict[str, Part] = field(default_factory=dict)  # by id, the calls that instruct
     _launched: tuple[int, str] = (-2, "")  # where a skill was last announced, and its name
 
-    def follow(self, branch: Sequence[Node], read: Reader) -> "Agenda":
+    def follow(self, branch: Sequence[Node], read: Reader) -> Agenda:
         places, waiting = [], set(self._asked)
         for place, node in enumerate(branch[self.seen :], self.seen):
             if node.tools and any(map(calls.instructs, node.tools)):

@@ -31,7 +31,7 @@ class Action(NamedTuple):
     program: str
     arguments: frozenset[str]
 
-    def includes(self, other: "Action") -> bool:
+    def includes(self, other: Action) -> bool:
         """A run with fewer arguments selects less, and so tries more."""
         return self.program == other.program and self.arguments <= other.arguments
 

@@ -57,7 +57,7 @@ class Shown:
         self.names: set[str] = set()
         self.lines: set[str] = set()
 
-    def beside(self, texts: Iterable[str]) -> "Shown":
+    def beside(self, texts: Iterable[str]) -> Shown:
         """A copy that holds these as well."""
         shown = Shown()
         shown.names, shown.lines = self.names.copy(), self.lines.copy()

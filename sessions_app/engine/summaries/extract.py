@@ -50,7 +50,7 @@ class Room:
             self.tokens, self.chars = self.tokens - size, self.chars - len(text) - 1
         return fits
 
-    def part(self, share: float) -> "Room":
+    def part(self, share: float) -> Room:
         return Room(int(self.tokens * share), int(self.chars * share))
 
 

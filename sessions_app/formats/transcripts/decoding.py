@@ -7,21 +7,18 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
-
-import zstandard
 
 from ..limits import loads, too_many_values
 from .transcript import Flaw, JsonLine, NoTranscriptError, Skipped
 
 LARGEST_FILE = 256 * 2**20
 MOST_LINES = 2_000_000
-GZIP_HEADER = b"\x1f\x8b"
+GZIP_HEADER, ZSTD_HEADER = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 CLOSING = {b"{": b"}", b"[": b"]"}
 NOT_BLANK = re.compile(rb"\S")
-# Each may swell to 128 MB, and no more.
-ZSTD_PIECE = 4096
 
 
 class Text(NamedTuple):
@@ -42,12 +39,12 @@ def may_be_transcript(start: bytes) -> bool:
     if start.startswith(GZIP_HEADER):
         start, _damaged = _decompress(start)
     text = start.decode(json.detect_encoding(start), "replace")
-    return start.startswith(zstandard.FRAME_HEADER) or text.lstrip()[:1] in ("{", "[")
+    return start.startswith(ZSTD_HEADER) or text.lstrip()[:1] in ("{", "[")
 
 
 def unpack(data: bytes) -> Text:
     damaged = False
-    if data.startswith((zstandard.FRAME_HEADER, GZIP_HEADER)):
+    if data.startswith((ZSTD_HEADER, GZIP_HEADER)):
         data, damaged = _decompress(data)
     _limit(len(data), LARGEST_FILE)
     return Text(_as_utf8(data), damaged)
@@ -80,30 +77,12 @@ def _decompress(data: bytes) -> tuple[bytes, bool]:
     """Up to just past the limit, or up to the damage, and whether there was any."""
     plain = io.BytesIO()
     try:
-        for piece in _gzip_pieces(data) if data.startswith(GZIP_HEADER) else _zstd_pieces(data):
-            plain.write(piece)
-            if plain.tell() > LARGEST_FILE:
-                break
-    except (zstandard.ZstdError, gzip.BadGzipFile, zlib.error, EOFError):
+        with (gzip if data.startswith(GZIP_HEADER) else zstd).open(io.BytesIO(data)) as reader:
+            while plain.tell() <= LARGEST_FILE and (piece := reader.read1(2**20)):
+                plain.write(piece)
+    except zstd.ZstdError, gzip.BadGzipFile, zlib.error, EOFError:
         return plain.getvalue(), True
     return plain.getvalue(), False
-
-
-def _gzip_pieces(data: bytes) -> Iterator[bytes]:
-    with gzip.GzipFile(fileobj=io.BytesIO(data)) as reader:
-        yield from iter(lambda: reader.read1(2**20), b"")
-
-
-def _zstd_pieces(data: bytes) -> Iterator[bytes]:
-    """Frame by frame, since the library's own reader takes half a frame for the end."""
-    decompressor, done = zstandard.ZstdDecompressor(), 0
-    while done < len(data):
-        frame = decompressor.decompressobj()
-        while not frame.eof:
-            if not (piece := data[done : done + ZSTD_PIECE]):
-                raise EOFError
-            yield frame.decompress(piece)
-            done += len(piece) - len(frame.unused_data)
 
 
 def _as_utf8(data: bytes) -> bytes:

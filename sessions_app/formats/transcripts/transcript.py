@@ -57,7 +57,7 @@ class Item:
     model: str = ""  # that answered, where the file says so for each reply
     ref: str = ""  # the provider's id for the reply
     cause: str = ""  # of a cache break, where the file knows it
-    replaces: Sequence["Item"] = ()  # the part of the view that the harness compacted into it
+    replaces: Sequence[Item] = ()  # the part of the view that the harness compacted into it
     abandoned: bool = False  # rewound, so no part of the view
     derived: bool = False  # the file has no such message, only the record that we wrote it from
 
@@ -83,7 +83,7 @@ class Transcript:
     system: Any = None  # where it travels apart from the messages
     tools: Any = None
     items: list[Item] = field(default_factory=list)  # in the order of the file
-    subagents: list["Transcript"] = field(default_factory=list)  # those inside the same file
+    subagents: list[Transcript] = field(default_factory=list)  # those inside the same file
     skipped: list[Skipped] = field(default_factory=list)
     looks_back: int = 0  # the last line that may have changed what came long before it
 
@@ -150,7 +150,7 @@ class Transcript:
         if any("role" in holder and "content" in holder for holder in holders):
             self.unknown(line, record.get("type"))
 
-    def fill(self, lines: Iterable[JsonLine], take: Callable[[int, Json], object]) -> "Transcript":
+    def fill(self, lines: Iterable[JsonLine], take: Callable[[int, Json], object]) -> Transcript:
         for line, value in lines:
             try:
                 take(line, value)

@@ -20,6 +20,7 @@ from sessions_app.models import Job, Session
 from .. import db, locks
 from ..errors import NotFoundError
 from . import summaries
+lazy from . import endpoint
 
 PARALLEL_CALLS = 16 if deployment.TEAM else 4
 RETRY_SECONDS = 1
@@ -72,10 +73,6 @@ def _dispatch() -> datetime | None:
 
 
 def _run(job: Job) -> None:
-    from . import (
-        endpoint,  # Its HTTP library would slow every start, and most people never need it.
-    )
-
     try:
         with suppress(NotFoundError, Session.DoesNotExist):
             summaries.finish(job, endpoint.ask(job))

@@ -57,7 +57,7 @@ class Count(NamedTuple):
     skipped: int
     listed: Sequence[Skipped]
 
-    def plus(self, later: "Count") -> "Count":
+    def plus(self, later: Count) -> Count:
         return self._replace(
             messages=self.messages + later.messages,
             tool_calls=self.tool_calls + later.tool_calls,

@@ -63,5 +63,5 @@ def of(file: Path, *, named: bool = False) -> list[LogFile]:
             )
             for s in opencode_database.sessions(file)
         ]
-    except (OSError, RefusedError):
+    except OSError, RefusedError:
         return [LogFile(file, named=named)]

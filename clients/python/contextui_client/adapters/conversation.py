@@ -19,7 +19,7 @@ LONGEST_ID = 200
 
 # Shared by the whole process: an agent that is built anew for each request must not resync each
 # time, and two agents that take turns in one conversation must not displace each other.
-_open: OrderedDict[tuple[str, str], "Conversation"] = OrderedDict()
+_open: OrderedDict[tuple[str, str], Conversation] = OrderedDict()
 _opening = threading.Lock()
 
 
