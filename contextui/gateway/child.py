@@ -26,8 +26,9 @@ def start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[b
                 os.kill(process.pid, number)
 
     # First, or a signal just after the start would end us and leave the child behind. One that
-    # we were told to ignore, as by nohup, stays so for the child.
-    for number in (getattr(signal, name) for name in PASSED_ON if hasattr(signal, name)):
+    # we were told to ignore, as by nohup, waits until the child has inherited that.
+    numbers = [getattr(signal, name) for name in PASSED_ON if hasattr(signal, name)]
+    for number in numbers:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     try:
@@ -35,6 +36,8 @@ def start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[b
         process = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:
         raise CommandError(f"Cannot start {command[0]}: {error.strerror}.") from error
+    for number in numbers:
+        signal.signal(number, pass_on)
     for number in early:
         pass_on(number, None)
     return process
