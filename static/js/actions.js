@@ -1,7 +1,7 @@
 // What follows a click or a submit. htmx sends the request; the server answers a change with
 // 204 and a "changed" event, and the page then refreshes itself.
 
-import { focus, isHalfTyped, release, settle } from "./morph.js";
+import { focus, isChanged, release, settle } from "./morph.js";
 import { refreshNow, setParams, visit, withParams } from "./page.js";
 import { phrases, toast, toastFailure, toastUndoable } from "./toasts.js";
 
@@ -27,7 +27,7 @@ on("htmx:beforeSwap", ({ detail }) => {
 on("htmx:configRequest", ({ target, detail: { formData } }) => {
   if (!target.matches("[data-sends-changes]")) return;
   for (const field of target.querySelectorAll("input:not([type=hidden]), select")) {
-    if (!isHalfTyped(field) && !field.closest("[data-keep=editing]")) formData.delete(field.name);
+    if (!isChanged(field)) formData.delete(field.name);
   }
 });
 

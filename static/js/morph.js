@@ -11,6 +11,9 @@ export function isHalfTyped(field) {
   return field.matches("input, textarea") && field.value !== field.defaultValue;
 }
 
+/** Also where the server has sent back what was typed, with its refusal. */
+export const isChanged = (field) => isHalfTyped(field) || field.closest("[data-keep=editing]") !== null;
+
 const callbacks = {
   beforeNodeMorphed: (node) => !isKept(node) && !(node instanceof Element && isHalfTyped(node)),
   beforeNodeRemoved: (node) => !isKept(node),

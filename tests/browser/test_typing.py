@@ -24,6 +24,26 @@ def test_a_corrected_form_writes_back_nothing_that_changed_meanwhile(ui, page, a
     expect(page.locator("#max_injected")).to_have_value("5")
 
 
+def test_unsaved_settings_outlast_a_reload_and_nothing_else_is_saved(ui, page, agent, person):
+    person("PATCH", "/settings", {"max_injected": 9})
+    ui.open("injection/")
+    page.locator("#max_injected").fill("8")
+    page.locator("#max_injection_chars").fill("900")
+    page.locator("#inject_into_messages").uncheck()
+    page.locator("#reset-max_injected").click()
+    expect(page.locator("#max_injected")).to_have_value("5")
+    person.call("PATCH", "/settings", {"max_injected": 6})
+    page.reload()
+    expect(page.locator("#max_injection_chars")).to_have_value("900")
+    ui.press("Save settings")
+    expect(ui.toast).to_be_visible()
+    saved = {"max_injected": 6, "max_injection_chars": 900, "inject_into_messages": False}
+    assert person("GET", "/settings").items() >= saved.items()
+    person("PATCH", "/settings", {"max_injection_chars": 700})
+    page.reload()
+    expect(page.locator("#max_injection_chars")).to_have_value("700")
+
+
 def test_custom_text_outlasts_a_reload_and_replaces_no_newer_one_unasked(ui, page, agent, person):
     ui.tolerated.append("422")
     ui.open("injection/")
