@@ -36,7 +36,12 @@ class BearerToken(AuthBase):
 
 
 api = NinjaAPI(
-    title="contextui", version="1", urls_namespace="api", auth=BearerToken(), parser=BoundedParser()
+    title="contextui",
+    description="“Replaces” names a method of dsh-context-manager's Remote API.",
+    version="1",
+    urls_namespace="api",
+    auth=BearerToken(),
+    parser=BoundedParser(),
 )
 errors.install(api)
 # The hook comes first, so that its URL is the first that Django tries.

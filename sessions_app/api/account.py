@@ -41,6 +41,7 @@ def list_tokens(request: HttpRequest, paging: Query[Paging]) -> object:
 
 @router.post("/tokens", response={201: NewTokenOut})
 def create_token(request: HttpRequest, body: Named) -> object:
+    """On a team's server. The token is shown only in this answer."""
     token, secret = access_tokens.create(members.token_of(request).owner, body.name)
     return vars(token) | {"token": secret}
 

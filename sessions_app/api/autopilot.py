@@ -49,6 +49,7 @@ class SavingsOut(Schema):
 
 @router.post("/sessions/{key}/triage", response=ReportOut)
 def run_triage(request: HttpRequest, key: str, body: TriageRun) -> object:
+    """The report. With `dry_run` false it is queued, and `ids` picks findings."""
     session = session_of(request, key)
     if body.dry_run:
         return triage.dry_run(session, only=body.ids)
@@ -57,6 +58,7 @@ def run_triage(request: HttpRequest, key: str, body: TriageRun) -> object:
 
 @router.get("/sessions/{key}/savings", response=SavingsOut)
 def get_savings(request: HttpRequest, key: str) -> object:
+    """The cost so far, and that without our edits."""
     return breaks.saved_by_us(session_of(request, key))
 
 

@@ -73,4 +73,5 @@ def replay_all(request: HttpRequest) -> None:
 
 @router.get("/sessions/{key}/cache-breaks", response=Listing[breaks.CacheBreak])
 def list_cache_breaks(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """Each with its request, cause, tokens, price and idle seconds."""
     return paging.of(breaks.of_session(session_of(request, key)))

@@ -60,13 +60,14 @@ def _widest(request: HttpRequest, key: str, queued: list[Edit]) -> Edit:
 
 @router.get("/sessions/{key}/folds", response=Listing[FoldOut])
 def list_folds(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
-    """The queue and the audit, newest first."""
+    """The queue and the audit, newest first. Replaces `foldHistory`."""
     return paging.of(audit.entries(session_of(request, key)))
 
 
 @router.post("/sessions/{key}/folds", response={201: FoldOut})
 def queue_fold(request: HttpRequest, key: str, body: NewFold) -> object:
-    """A range around a message that must stay becomes a group; the answer is its widest fold."""
+    """A range around a message that must stay becomes a group; the answer is its widest fold.
+    Replaces `foldRange`."""
     session, summary = session_of(request, key), body.summary or ""
     group = folds.queue(session, first=body.first, last=body.last, summary=summary, actor=ACTOR)
     return _widest(request, key, group)
@@ -80,22 +81,25 @@ def preview_fold(request: HttpRequest, key: str, body: NewFold) -> object:
 
 @router.post("/sessions/{key}/compact", response={201: FoldOut})
 def compact(request: HttpRequest, key: str) -> object:
-    """Queue a fold of the oldest useful range."""
+    """Queue a fold of the oldest useful range. Replaces `compact`."""
     return _widest(request, key, folds.compact(session_of(request, key), actor=ACTOR))
 
 
 @router.get("/sessions/{key}/folds/{int:fold}", response=FoldOut)
 def get_fold(request: HttpRequest, key: str, fold: int) -> object:
+    """Replaces `foldStatus`."""
     return audit.get(session_of(request, key), fold)
 
 
 @router.get("/sessions/{key}/folds/{int:fold}/originals", response=Messages)
 def list_originals(request: HttpRequest, key: str, fold: int, paging: Query[Paging]) -> object:
+    """The folded messages."""
     return conversation.originals(audit.get(session_of(request, key), fold), **paging.dict())
 
 
 @router.post("/sessions/{key}/folds/{int:fold}/cancel", response=FoldOut)
 def cancel_fold(request: HttpRequest, key: str, fold: int) -> object:
+    """It acts on the fold's whole group."""
     lifecycle.cancel(audit.get(session_of(request, key), fold))
     return get_fold(request, key, fold)
 

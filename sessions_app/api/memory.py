@@ -117,6 +117,7 @@ def preview_window(request: HttpRequest, key: str) -> object:
 
 @router.delete("/sessions/{key}/windows/next", response={204: None})
 def withdraw_window(request: HttpRequest, key: str) -> None:
+    """Withdraw the request for a handoff."""
     windows.withdraw(session_of(request, key))
 
 

@@ -48,6 +48,7 @@ class HeaviestOut(Schema):
 
 @router.get("/sessions/{key}/requests", response=Listing[RequestOut])
 def list_requests(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """Each one's tokens by kind, its reported usage, and what broke the cache."""
     return paging.of(requests.of_session(session_of(request, key)))
 
 
@@ -61,6 +62,7 @@ def get_request(request: HttpRequest, key: str, number: int, paging: Query[Pagin
 
 @router.get("/sessions/{key}/heaviest", response=HeaviestOut)
 def get_heaviest(request: HttpRequest, key: str) -> object:
+    """The heaviest messages and tools."""
     return overview.heaviest(session_of(request, key))
 
 

@@ -27,6 +27,7 @@ class PinPatch(TextPatch):
 
 @router.get("/pins", response=Listing[PinOut])
 def list_pins(request: HttpRequest, paging: Query[Paging]) -> object:
+    """Replaces `listGlobal`."""
     return paging.of(pins.of_owner(owner(request)))
 
 
@@ -44,6 +45,7 @@ def move_pin(request: HttpRequest, record: int, body: Move) -> object:
 
 @router.patch("/pins/{int:record}", response=PinOut)
 def update_pin(request: HttpRequest, record: int, body: PinPatch) -> object:
+    """Edit it, or limit it to a project."""
     found = pins.get(owner(request), record)
     with db.writing():
         if body.project_only is not None:

@@ -73,12 +73,13 @@ def _listing(session: Session, paging: Paging, search: str = "") -> object:
 
 @router.get("/sessions/{key}/records", response=Listing[RecordOut])
 def list_records(request: HttpRequest, key: str, paging: Query[Paging], search: str = "") -> object:
-    """In order of priority."""
+    """In order of priority. Replaces `list`."""
     return _listing(session_of(request, key), paging, search)
 
 
 @router.post("/sessions/{key}/records", response={201: RecordOut})
 def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
+    """Replaces `record`."""
     session = session_of(request, key)
     record = records.create(
         session, summary=body.summary, description=body.description, whole=body.pinned
@@ -88,6 +89,7 @@ def create_record(request: HttpRequest, key: str, body: NewRecord) -> object:
 
 @router.delete("/sessions/{key}/records", response=clearing.Counts)
 def clear_records(request: HttpRequest, key: str, pins: bool = False) -> object:
+    """Replaces `clear`."""
     return clearing.clear(owner(request), session_of(request, key), pins=pins)
 
 
@@ -99,12 +101,14 @@ def restore_records(request: HttpRequest, key: str) -> object:
 
 @router.get("/sessions/{key}/records/counts", response=clearing.Counts)
 def count_records(request: HttpRequest, key: str) -> object:
+    """What clearing would remove. Replaces `count`."""
     return clearing.counts(owner(request), session_of(request, key))
 
 
 @router.put("/sessions/{key}/records/order", response=Listing[RecordOut])
 def order_records(request: HttpRequest, key: str, body: Order) -> object:
-    """Records that are not named keep their order. A lone id goes to the top."""
+    """Records that are not named keep their order. A lone id goes to the top. Replaces
+    `reorder`."""
     session = session_of(request, key)
     records.reorder(session, body.ids)
     return _listing(session, Paging())
@@ -125,6 +129,8 @@ def get_record(request: HttpRequest, key: str, record: int) -> object:
 
 @router.patch("/sessions/{key}/records/{int:record}", response=RecordOut)
 def update_record(request: HttpRequest, key: str, record: int, body: RecordPatch) -> object:
+    """With the `version` that you read, a 409 if the text has changed since. Replaces `update` and
+    `setGlobal`."""
     session = session_of(request, key)
     found = records.get(session, record)
     body.apply(found)
@@ -133,7 +139,7 @@ def update_record(request: HttpRequest, key: str, record: int, body: RecordPatch
 
 @router.delete("/sessions/{key}/records/{int:record}", response=Removed)
 def delete_record(request: HttpRequest, key: str, record: int, fold: bool = False) -> object:
-    """With `fold`, its messages are queued for folding too."""
+    """With `fold`, its messages are queued for folding too. Replaces `remove`."""
     session = session_of(request, key)
     found = records.get(session, record)
     if fold:
@@ -152,11 +158,13 @@ def restore_record(request: HttpRequest, key: str, record: int) -> object:
 
 @router.get("/records/counts", response=clearing.Counts)
 def count_all_records(request: HttpRequest) -> object:
+    """What clearing would remove."""
     return clearing.counts(owner(request))
 
 
 @router.delete("/records", response=clearing.Counts)
 def clear_all_records(request: HttpRequest, pins: bool = False) -> object:
+    """Replaces `clearAll`."""
     return clearing.clear(owner(request), pins=pins)
 
 

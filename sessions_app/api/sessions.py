@@ -123,11 +123,13 @@ class StepOut(Schema):
 
 @router.get("/sessions", response=Listing[SessionOut])
 def list_sessions(request: HttpRequest, paging: Query[Paging], wanted: Query[Wanted]) -> object:
+    """Leaves out `ID-imported` while the live `ID` exists."""
     return paging.of(session_list.find(owner(request), **wanted.dict()))
 
 
 @router.get("/harnesses", response=Listing[HarnessOut])
 def list_harnesses(request: HttpRequest, paging: Query[Paging]) -> object:
+    """When each harness was last seen."""
     return paging.of(sessions.harnesses(owner(request)))
 
 
@@ -144,6 +146,7 @@ def delete_session(request: HttpRequest, key: str) -> None:
 
 @router.get("/sessions/{key}/meter", response=MeterOut)
 def get_meter(request: HttpRequest, key: str) -> object:
+    """The figures of the dashboard's header."""
     return header.of(session_of(request, key))
 
 
@@ -151,7 +154,8 @@ def get_meter(request: HttpRequest, key: str) -> object:
 def get_conversation(
     request: HttpRequest, key: str, paging: Query[Paging], only: Query[Only]
 ) -> object:
-    """What the hook last handed to the model, and what has arrived since."""
+    """What the hook last handed to the model, and what has arrived since. Replaces
+    `conversationList`."""
     return conversation.page(session_of(request, key), **paging.dict(), only=Filter(**only.dict()))
 
 
@@ -165,11 +169,13 @@ def list_messages(
 
 @router.get("/sessions/{key}/messages/{int:item}", response=RawMessageOut)
 def get_message(request: HttpRequest, key: str, item: int) -> object:
+    """One message, with its JSON."""
     return conversation.message(session_of(request, key), item)
 
 
 @router.get("/sessions/{key}/steps", response=Listing[StepOut])
 def list_steps(request: HttpRequest, key: str, paging: Query[Paging]) -> object:
+    """Past steps, with their usage."""
     return paging.of(session_of(request, key).steps.all())
 
 

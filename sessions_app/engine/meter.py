@@ -1,4 +1,19 @@
-"""Correcting the estimate of a request by what the provider reports."""
+"""Correcting the estimate of a request by what the provider reports.
+
+The meter starts from the last credible figure, which covers what we never see. Then:
+
+- Growth adds its estimate, scaled by how reported and estimated sizes have grown so far. A step
+  where the two differ more than fourfold does not change the scale.
+- A cut subtracts at the lowest of that scale, the whole request's ratio and, once the request has
+  doubled, the ratio of its growth since the smallest one. What we cannot see does not shrink.
+- The last reply counts its reported output, while that predicts the next prompt better than the
+  estimate does: only some providers carry hidden reasoning into the prompt. A count under half
+  the estimate is ignored, since a streamed reply is often logged with that of its first tokens.
+
+A figure is that of one request: the first round's where Claude has run tools, and none where only
+a sum is given. One above the window, or under 30% of the text sent, is ignored, and one that is far
+from the last counts only when the next bears it out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

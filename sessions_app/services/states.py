@@ -1,4 +1,8 @@
-"""Loading a session's state, and caching it by revision, so that a step costs what is new."""
+"""Loading a session's state, and caching it by revision, so that a step costs what is new.
+
+Nodes are cached without their text. An edit renders the view again from its own place on, and an
+undo or a changed history all of it. A process that another has overtaken reads what it missed.
+"""
 
 import threading
 from collections import OrderedDict

@@ -1,7 +1,26 @@
 """An edit's life, from the queue to the audit. No other module changes where an edit stands.
 
-docs/architecture.md draws it. Each change is made under the session's lock, because a step reads
-the queue before it opens the transaction that lands it.
+          submit              hand_over               confirm          undo            withdraw
+draft ──────────▶ queued ───────────────▶ running ──────────▶ done ────────▶ undone ──────────▶ undone
+                  │  ▲ │                  in force            in force       in force
+    start_summary │  │ │                     │
+                  ▼  │ ├── fail ──▶ failed ◀─┘
+               running └── cancel ──▶ cancelled
+      (until end_summary)
+
+submit                      The person, the model or the autopilot queues a group of drafts.
+start_summary, end_summary  A model writes its summary. If that fails or takes too long, the extract
+                            stays.
+hand_over                   Just before a request, it passes the gauge and enters the view.
+confirm                     The hook's next step builds on that answer.
+fail                        It does not pass the gauge, or the harness cannot apply it.
+cancel                      The person takes it back before it is in force.
+undo, withdraw              The person takes it back afterwards; it leaves the view at the next
+                            request.
+imposed                     A harness's own compaction enters the audit, already done.
+
+Each change is made under the session's lock, because a step reads the queue before it opens the
+transaction that lands it. An imported session's queue lands whenever the session is opened.
 """
 
 from collections.abc import Collection, Iterable, Sequence

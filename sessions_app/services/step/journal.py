@@ -1,4 +1,8 @@
-"""A step's transactions. Most steps are one; a long one is several, so that no agent waits."""
+"""A step's transactions. Most steps are one; a long one is several, so that no agent waits.
+
+A step holds its session's lock throughout, and the write lock only inside a transaction. Each
+transaction that changes the view also stores that change, so a crash between two loses nothing.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
