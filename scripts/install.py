@@ -23,6 +23,8 @@ def main(*extras: str) -> None:
     python = Path(sysconfig.get_path("scripts", "venv", {"base": str(VENV)}), "python")
     server = f".[{','.join(extras)}]" if extras else "."
     packages = ["--editable", server, "--editable", "clients/python"]
+    if extras:
+        packages.append("--no-compile")  # Most of the tools' modules are never imported.
     run(str(python), "-m", "pip", "install", "--quiet", "-c", "constraints.txt", *packages)
     stamp.write_text(fingerprint())
 

@@ -91,7 +91,10 @@ def main(folder):
     from sessions_app.models import Session
     from sessions_app.services.imports import folders
 
-    owner, datas = access.local_user(), [path.read_bytes() for path in folders.within(folder)]
+    owner, datas = (
+        access.local_user(),
+        [path.read_bytes() for path in folders.LogFolder(folder).files()],
+    )
     megabytes, seconds = sum(map(len, datas)) / 1e6, timed(owner, datas)
     print(
         f"{len(datas)} files, {megabytes:.1f} MB: {seconds:.2f} s, {megabytes / seconds:.1f} MB/s"

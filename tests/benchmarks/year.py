@@ -10,13 +10,12 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import psutil
 
 from tests.benchmarks import common
-from tests.benchmarks.common import p50, p99, row, timed
+from tests.benchmarks.common import row, timed
 from tests.benchmarks.interfaces import call
 from tests.transcripts import Claude, saved
 
@@ -25,12 +24,12 @@ IDS = re.compile(rb'[0-9a-f]{4}(?=-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-)|(?<="ms
 
 
 def fill(logs, originals):
-    datas, size = [path.read_bytes() for path in originals], 0
-    for copy in count():
-        for number, data in enumerate(datas):
-            size += (logs / f"{copy}-{number}.jsonl").write_bytes(IDS.sub(b"%04x" % copy, data))
-        if size >= SIZE:
-            return size
+    datas = [path.read_bytes() for path in originals]
+    return sum(
+        (logs / f"{copy}-{number}.jsonl").write_bytes(IDS.sub(b"%04x" % copy, data))
+        for copy in range(SIZE // sum(map(len, datas)) + 1)
+        for number, data in enumerate(datas)
+    )
 
 
 def parse(logs):

@@ -1,12 +1,12 @@
 """An edit's life, from the queue to the audit. No other module changes where an edit stands.
 
-          submit              hand_over               confirm          undo            withdraw
-draft ──────────▶ queued ───────────────▶ running ──────────▶ done ────────▶ undone ──────────▶ undone
-                  │  ▲ │                  in force            in force       in force
-    start_summary │  │ │                     │
-                  ▼  │ ├── fail ──▶ failed ◀─┘
-               running └── cancel ──▶ cancelled
-      (until end_summary)
+        submit           hand_over            confirm        undo           withdraw
+draft ────────▶ queued ────────────▶ running ────────▶ done ───────▶ undone ────────▶ undone
+                │  ▲ │               in force        in force       in force
+  start_summary │  │ │                  │
+                ▼  │ ├─ fail ─▶ failed ◀┘
+             running └─ cancel ─▶ cancelled
+    (until end_summary)
 
 submit                      The person, the model or the autopilot queues a group of drafts.
 start_summary, end_summary  A model writes its summary. If that fails or takes too long, the extract
