@@ -78,7 +78,7 @@ def _fields(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _decoded(data: str) -> bytes:
-    return base64.urlsafe_b64decode(f"{data}==")
+    return base64.b64decode(f"{data.replace('-', '+').replace('_', '/')}==")
 
 
 def _contents(data: str, *, is_text: bool) -> tuple[str, int]:

@@ -110,4 +110,12 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        # Django 5 spelt its condition otherwise, and SQLite uses it only for the same spelling.
+        migrations.RemoveIndex(model_name="message", name="written"),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("written", True)), fields=["digest"], name="written"
+            ),
+        ),
     ]

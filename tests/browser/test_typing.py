@@ -29,7 +29,7 @@ def test_unsaved_settings_outlast_a_reload_and_nothing_else_is_saved(ui, page, a
     ui.open("injection/")
     page.locator("#max_injected").fill("8")
     page.locator("#max_injection_chars").fill("900")
-    page.locator("#inject_into_messages").uncheck()
+    page.locator("#summarize").uncheck()
     page.locator("#reset-max_injected").click()
     expect(page.locator("#max_injected")).to_have_value("5")
     person.call("PATCH", "/settings", {"max_injected": 6})
@@ -37,7 +37,7 @@ def test_unsaved_settings_outlast_a_reload_and_nothing_else_is_saved(ui, page, a
     expect(page.locator("#max_injection_chars")).to_have_value("900")
     ui.press("Save settings")
     expect(ui.toast).to_be_visible()
-    saved = {"max_injected": 6, "max_injection_chars": 900, "inject_into_messages": False}
+    saved = {"max_injected": 6, "max_injection_chars": 900, "summarize": False}
     assert person("GET", "/settings").items() >= saved.items()
     person("PATCH", "/settings", {"max_injection_chars": 700})
     page.reload()

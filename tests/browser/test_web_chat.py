@@ -103,14 +103,17 @@ def test_a_teams_server_is_not_looked_for_on_the_chats_localhost(visit, page):
     assert page.evaluate(ask, "http://127.0.0.1:9/") == "http://localhost:9/"
 
 
-def test_esc_closes_the_dialog_from_a_field_unless_that_would_lose_what_was_typed(
-    visit, page, agent
-):
-    visit("127.0.0.1").click()
+def test_esc_closes_the_dialog_from_a_field_and_loses_nothing(visit, page, agent):
+    button = visit("127.0.0.1")
+    button.click()
     frame = page.frame_locator("iframe")
     frame.get_by_role("link", name="Injection").click()
     frame.locator("#max_injected").fill("7")
-    page.keyboard.press("Escape")
     frame.get_by_label("Custom text").fill("Kept as a draft.")
+    page.keyboard.press("Escape")
+    expect(page.locator("iframe")).to_have_count(0)
+    button.click()
+    expect(frame.locator("#max_injected")).to_have_value("7")
+    expect(frame.get_by_label("Custom text")).to_have_value("Kept as a draft.")
     page.keyboard.press("Escape")
     expect(page.locator("iframe")).to_have_count(0)

@@ -78,6 +78,9 @@ def test_the_database_of_every_release_opens_and_its_agent_goes_on(stopped, rele
         if "long" in expected:
             assert stored.choices(server) == expected["choices"]
             goes_on(server, "long", expected["long"])
+    ours = "SELECT item FROM sessions_app_message WHERE written = 1 AND digest = 1"
+    with closing(sqlite3.connect(home.database_file())) as database:
+        assert "INDEX written" in database.execute(f"EXPLAIN QUERY PLAN {ours}").fetchone()[-1]
 
 
 def said(request):

@@ -198,8 +198,8 @@ def test_a_deleted_session_stays_so_until_its_file_is_named(update, wire, owner,
     assert update() == update(log.turn("Banana")) == update(log, "copy.jsonl") == []
     assert update(Claude(isSidechain=True, agentId="a1").turn("Look"), "agent.jsonl") == []
     assert wire.api("GET", "/sessions")["count"] == 0
-    [update] = updates.run(owner, log_files.of(tmp_path / "log.jsonl", named=True))
-    assert update.imported[0].messages == 8
+    [named] = updates.run(owner, log_files.of(tmp_path / "log.jsonl", named=True))
+    assert named.imported[0].messages == 8
     assert max(session.messages for session in update(log.turn("Cherry"))) == 12
 
 

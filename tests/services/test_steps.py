@@ -1,4 +1,5 @@
 import copy
+import re
 
 import pytest
 from django.db import connection
@@ -284,7 +285,7 @@ def test_a_new_session_looks_up_only_the_messages_that_it_brings(agent, person):
     fork.history = agent.step()
     with CaptureQueriesContext(connection) as queries:
         fork.step()
-    asked = [query["sql"] for query in queries if '"written" AND' in query["sql"]]
+    asked = [query["sql"] for query in queries if re.search('WHERE.*"written"', query["sql"])]
     assert asked
     assert all('"digest" IN' in statement for statement in asked)
     assert Person(person.call, "fork").rows[1]["kind"] == "summary"
