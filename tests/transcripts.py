@@ -167,7 +167,7 @@ class Pi(list):
         header = {"type": "session", "version": 3, "id": "p1", "cwd": "/shop"}
         self.append(header | {"timestamp": "2026-03-01T10:00:00Z"})
 
-    def entry(self, kind, *, under=None, **fields):
+    def entry(self, kind, /, *, under=None, **fields):
         before = self[-1]["id"] if len(self) > 1 else None
         links = {"id": f"e{len(self)}", "parentId": under or before}
         self.append({"type": kind, **links, "timestamp": "2026-03-01T10:01:00Z", **fields})

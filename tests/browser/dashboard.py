@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 class Dashboard:
     def __init__(self, page):
         self.page = page
-        self.tolerated = []
+        # htmx logs these for a request that a newer one has replaced.
+        self.tolerated = ["htmx:afterRequest", "htmx:sendAbort"]
         self._logged = []
         page.on("console", lambda line: line.type == "error" and self._logged.append(line.text))
         page.on("pageerror", lambda error: self._logged.append(str(error)))

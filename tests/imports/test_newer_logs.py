@@ -116,6 +116,29 @@ def test_a_compaction_by_pi_keeps_its_newest_turn(bring):
     assert session.kinds == TURN * 2
 
 
+def test_pis_system_messages_patch_its_prompt_and_tools(bring):
+    tools = [{"name": "read"}, {"name": "write"}]
+    log = Pi().says("system", sections={"a": "Be brief.", "b": "Old."}, toolsAdded=tools)
+    log.turn("Apple").says("system", sections={"b": None, "c": "New."}, toolsRemoved=tools[1:])
+    session = bring(log.turn("Banana"))
+    tools, system = (row["text"] for row in session("GET", "/conversation")["preamble"])
+    assert (json.loads(tools), system) == ([{"name": "read"}], "Be brief.\n\nNew.")
+    assert session.kinds == TURN * 2
+
+
+def test_pis_context_edits_shape_the_view_and_its_side_requests_are_paid_for(bring):
+    log = Pi().turn("Apple").turn("Banana")
+    log.entry("context_edit", targetId="e3", replacement={"content": "Short."})
+    log.entry("context_edit", targetId="e5", replacement={"content": "Cherry"})
+    log.entry("context_edit", targetId="e8", replacement=None)
+    log.entry("usage", kind="cache_warm", model="claude-fable-5", usage={"input": 7, "output": 1})
+    session = bring(log)
+    assert (session.texts[2], session.texts[4], len(session.texts)) == ("Short.", "Cherry", 7)
+    assert spent(session) == [5, 47, 360, 81]
+    session = bring(log.entry("compaction", summary="Of apples.", firstKeptEntryId="e5"))
+    assert (session.texts[1], spent(session)) == ("Cherry", [5, 47, 360, 81])
+
+
 def test_opencode_prunes_compacts_and_reverts(bring):
     log = OpenCode().turn("Apple").turn("Banana", compacted=1772359206500)
     log.says("user", text("Cherry"), text("Its file's text") | {"synthetic": True})

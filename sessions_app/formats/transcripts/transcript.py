@@ -47,6 +47,13 @@ class NoTranscriptError(Exception):
         self.cause = cause
 
 
+class SideUsage(NamedTuple):
+    """Of a request that is no step, such as a compaction."""
+
+    usage: Usage
+    model: str
+
+
 @dataclass(slots=True, eq=False)
 class Item:
     message: Json  # in the transcript's `format`
@@ -57,6 +64,7 @@ class Item:
     model: str = ""  # that answered, where the file says so for each reply
     ref: str = ""  # the provider's id for the reply
     cause: str = ""  # of a cache break, where the file knows it
+    side: Sequence[SideUsage] = ()  # between it and the next
     replaces: Sequence[Item] = ()  # the part of the view that the harness compacted into it
     abandoned: bool = False  # rewound, so no part of the view
     derived: bool = False  # the file has no such message, only the record that we wrote it from

@@ -66,7 +66,8 @@ def add_side(session: Session, usage: Usage, *, at: datetime, model: str, purpos
 
 def replace(session: Session, charges: Sequence[Row], *, after: int) -> None:
     """Make these an imported session's, after so many. Those that it has stay as they are."""
-    own = session.charges.filter(purpose=Charge.Purpose.STEP).order_by("pk")
+    logged = (Charge.Purpose.STEP, Charge.Purpose.SIDE)
+    own = session.charges.filter(purpose__in=logged).order_by("pk")
     stored = list(own.values_list(*COMPARED)[after:])
     kept = sum(takewhile(bool, map(eq, stored, map(itemgetter(*COMPARED), charges))))
     if kept < len(stored):

@@ -17,7 +17,7 @@ from sessions_app.engine.tokens import Usage
 from sessions_app.engine.weights import conversation
 from sessions_app.formats import FORMATS, Json
 from sessions_app.formats.transcripts import Item
-from sessions_app.models import Edit
+from sessions_app.models import Charge, Edit
 
 from ..charges import books
 from ..edits import lifecycle
@@ -131,6 +131,9 @@ class Timeline:
             )
             about: dict[str, Any] = {"at": self.at, "model": model, "reply": node.id, "ref": ref}
             self.charges.append(books.row(session, item.usage, why, **about))
+        for usage, model in item.side:
+            about = {"at": self.at, "model": model or session.model, "purpose": Charge.Purpose.SIDE}
+            self.charges.append(books.row(session, usage, **about))
 
     def step(self, view: list[Node], *, sent: bool, tokens: int) -> None:
         step = {"at": self.at, "sent": sent, "rewrote": False, "tokens": tokens}

@@ -39,7 +39,8 @@ export function moveCursor(row) {
   paint();
 }
 
-const open = (url) => htmx.ajax("GET", url, { source: inspector, target: inspector });
+// The promise fails when a newer selection cancels the request. A real failure has its toast.
+const open = (url) => htmx.ajax("GET", url, { source: inspector, target: inspector }).catch(() => {});
 
 /** Show the selection: one message to read, or a range to fold. */
 export function inspect({ inPassing = false, then } = {}) {
