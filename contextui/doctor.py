@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from django.db import connection
 from rich.filesize import decimal
 
 from contextui import backups, home, server
@@ -33,7 +34,8 @@ class Diagnosis(NamedTuple):
 
 def examine(dsh: str | None) -> Iterator[Diagnosis]:
     yield from _server()
-    yield _data()
+    if connection.vendor == "sqlite":
+        yield _data()
     yield from _agents()
     if not install.dsh_home().exists():
         yield Diagnosis("DSH", f"Not in use: there is no {install.dsh_home()}.")

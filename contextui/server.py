@@ -171,6 +171,7 @@ def load_application() -> Any:
 
 def load_in_worker() -> Any:
     processes.end_with_parent()
+    django.setup()
     return load_application()
 
 

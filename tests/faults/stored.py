@@ -57,8 +57,9 @@ def fill(server):
 def _watch_a_folder_and_delete_its_session(server):
     (logs := server.home / "logs").mkdir()
     (logs / "pi.jsonl").write_bytes(saved(SAMPLES["pi"]))
-    assert server.run("import", "--watch", str(logs)).returncode == 0
-    server.api("DELETE", "/sessions/p1")
+    if "CONTEXTUI_HOSTS" not in server.env:  # A team's server reads no folder.
+        assert server.run("import", "--watch", str(logs)).returncode == 0
+        server.api("DELETE", "/sessions/p1")
 
 
 def _hand_off_again_and_again(server, reach):
