@@ -17,7 +17,7 @@ from the last counts only when the next bears it out.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 from .nodes import Node
 from .tokens import Usage
@@ -41,8 +41,8 @@ def contradicts(
     if usage.prompt >= estimated * LEAST_SHARE:
         return False
     read = takewhile(lambda node: not node.restarts, reversed(request))
-    text = sum(node.tokens - node.reasoning_tokens for node in read if not node.media_bytes)
-    return usage.prompt < text * LEAST_SHARE - SLACK
+    sums = accumulate(node.tokens - node.reasoning_tokens for node in read if not node.media_bytes)
+    return any(usage.prompt < text * LEAST_SHARE - SLACK for text in sums)
 
 
 @dataclass(frozen=True, slots=True)

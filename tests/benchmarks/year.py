@@ -51,6 +51,7 @@ def grown(server, logs):
         log.turn(f"Request {number}: {common.text(200)}")
     path.write_bytes(saved(log))
     bring(server, logs)
+    time.sleep(IDLE_SECONDS)  # The server has seen the new file too.
     before, written = server.api("GET", "/sessions/growing")["length"], len(log)
     log.turn("A zeppelin")
     with path.open("ab") as file:

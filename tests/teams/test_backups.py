@@ -80,7 +80,9 @@ def test_a_backup_gives_every_row_back_and_its_agents_go_on(saved, fresh):
     assert "replaced" not in restore(fresh, file)
     rows = everything(fresh)
     assert rows == everything(server)
-    assert [name for name in rows if name.startswith("sessions_app") and not rows[name]] == []
+    empty = {name for name in rows if name.startswith("sessions_app") and not rows[name]}
+    # A team's server reads no folder.
+    assert empty == {f"sessions_app_{name}" for name in ("deletion", "folder", "lastimport")}
     assert file.stat().st_mode == (server.home / "token").stat().st_mode
     with fresh:
         Agent("later", url=fresh.url, token=fresh.token).ask("Hi")

@@ -4,7 +4,7 @@ live session, so every session has all of its own and only one copy is `counted`
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import takewhile
+from itertools import batched, takewhile
 from operator import eq, itemgetter
 from typing import Any
 
@@ -90,11 +90,15 @@ def _delete(session: Session, charges: Any) -> None:
         session=session
     )
     sizes = charges.filter(counted=True).values("prompt")
-    waiting = list(_identities(copies.filter(prompt__in=sizes)).order_by("pk"))
+    waiting = list(_identities(copies.filter(prompt__in=sizes)).order_by("prompt", "pk"))
     charges.delete()
-    for copy in waiting:
-        if not _find(copy, _counted(session.owner_id, [copy])):
-            Charge.objects.filter(pk=copy["pk"]).update(counted=True)
+    for batch in batched(waiting, BATCH, strict=False):
+        counted, heirs = _counted(session.owner_id, batch), []
+        for copy in batch:
+            if not _find(copy, counted):
+                counted[copy["prompt"]].append(copy)
+                heirs.append(copy["pk"])
+        Charge.objects.filter(pk__in=heirs).update(counted=True)
 
 
 def _mark_copies(session: Session, charges: Sequence[Row]) -> None:
