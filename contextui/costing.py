@@ -23,7 +23,7 @@ def report(by: Any, since: date | None, until: date | None) -> dict[str, Any]:
     server.open_database()
     owner = access.local_user()
     if not home.running_address():
-        list(updates.run(owner, [s for place in watching.agreed(owner) for s in place.log_files()]))
+        list(updates.run(owner, [s for folder in watching.agreed(owner) for s in folder.log_files()]))
     found = costs.spending(owner, since=since, until=until)
     items = list(map(asdict, found.by(by)))
     more = {"parts": found.parts, "unpriced_models": found.unpriced_models}

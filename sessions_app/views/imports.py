@@ -36,7 +36,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "page": shown,
         "glances": glances.at(owner(request), list(shown)),
         "places": [(p, counts[p], p in agreed) for p in places if counts[p] or p in agreed],
-        "unagreed": [place for place in counts if place not in agreed],
+        "unagreed": [folder for folder in counts if folder not in agreed],
         "usual": folders.usual(),
         "progress": watching.backlog,
         "query": query,

@@ -22,6 +22,7 @@ def test_importing_again_or_an_older_copy_adds_nothing(wire, bring):
 def test_a_fork_counts_what_is_its_own_and_the_rest_once_its_parent_is_deleted(wire, bring):
     parent = bring(Claude("a").turn("First"))
     bring(Claude("b").turn("First").turn("Second"))
+    bring(Claude("c").turn("First"))
     assert requests(wire) == 4
     parent("DELETE")
     assert requests(wire) == 4
