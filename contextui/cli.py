@@ -16,6 +16,7 @@ from filelock import Timeout
 from contextui import __version__, backups, costing, doctor, home, replaying, server, users
 from contextui.dsh import install, program
 from contextui.errors import CommandError
+from contextui.wording import printable
 from sessions_app.services import errors
 lazy from contextui import importing
 lazy from contextui.gateway import standing, tool_server
@@ -39,6 +40,7 @@ Page = Annotated[str, typer.Argument(help="A path, such as /pins/.", show_defaul
 Day = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d", "%Y%m%d"], metavar="YYYY-MM-DD")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="With no path: do not ask first.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Keep the named folders current too.")]
+Rescue = Annotated[bool, typer.Option("--rescue", help="Of damaged data, save what can be read.")]
 
 # Typer's own tracebacks can show local variables, and so the token.
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -171,10 +173,13 @@ def costs(
 
 
 @app.command()
-def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+def backup(
+    file: Annotated[Path, typer.Argument(help="A new file.")], rescue: Rescue = False
+) -> None:
     """Copy all your data into one file. The server may be running."""
     server.set_up()
-    backups.save(file)
+    for loss in backups.save(file, rescuing=rescue):
+        typer.echo(printable(f"Unreadable, and left out: {loss}"), err=True)
     typer.echo(f"Saved to {file}")
 
 
@@ -272,5 +277,5 @@ def _print_sign_in(url: str) -> None:
 
 
 def _open_browser(url: str, page: str = "") -> None:
-    onward = f"&next={quote(page)}" if page else ""
+    onward = f"&next=/{quote(page.lstrip('/'))}" if page else ""
     webbrowser.open(f"{url}/sign-in/?ticket={new_ticket()}{onward}")

@@ -23,7 +23,8 @@ def report(by: Any, since: date | None, until: date | None) -> dict[str, Any]:
     server.open_database()
     owner = access.local_user()
     if not home.running_address():
-        list(updates.run(owner, [s for folder in watching.agreed(owner) for s in folder.log_files()]))
+        watched = [*folder.log_files() for folder in watching.agreed(owner)]
+        list(updates.run(owner, watched))
     found = costs.spending(owner, since=since, until=until)
     items = list(map(asdict, found.by(by)))
     more = {"parts": found.parts, "unpriced_models": found.unpriced_models}

@@ -66,6 +66,8 @@ def _prepare() -> None:
             # This also writes its header, so an empty file can only mean that data was lost.
             with closing(sqlite3.connect(database_file())) as database:
                 database.execute("PRAGMA auto_vacuum=INCREMENTAL")
+        if database_file().stat().st_mode & 0o077:  # It was copied here, or made by hand.
+            database_file().chmod(0o600)
 
 
 def server_lock() -> FileLock:

@@ -63,7 +63,7 @@ def _offered(*, yes: bool) -> list[LogFolder]:
     for folder in offered:
         _tell(f"{folder.harness}: {many(counts[folder], 'session')} in {folder.path}")
     if not yes:
-        typer.confirm("Import them, and keep them current?", abort=True, err=True)
+        typer.confirm("Import them, and keep them current (--yes)?", abort=True, err=True)
     return offered
 
 

@@ -108,6 +108,8 @@ def _blaming(file: Path) -> Iterator[None]:
 
 
 def _tell_of_skipped(file: Path, transcript: Transcript) -> None:
+    if missing := files.missing(transcript.skipped):
+        print(printable(f"{file}: {missing}"), file=sys.stderr)
     if skipped := transcript.skipped:
         said = f"{file}: unreadable lines skipped: {len(skipped):,}, from line {skipped[0].line}."
         print(printable(said), file=sys.stderr)

@@ -13,17 +13,19 @@ from filelock import Timeout
 lazy from redis import Redis
 
 from contextui import checks, home
-from contextui.backups import files, postgresql, sqlite
+from contextui.backups import files, postgresql, rescue, sqlite
 from contextui.errors import CommandError
 
 FAILURES = (OSError, sqlite3.Error, Error)
 
 
-def save(file: Path) -> None:
-    """A running server goes on meanwhile; the copy is of one moment."""
+def save(file: Path, *, rescuing: bool = False) -> list[str]:
+    """A running server goes on meanwhile; the copy is of one moment. Returns what it lacks."""
     if file.exists():
         raise CommandError(f"{file} already exists. Name a new file.")
     try:
+        if rescuing and _store() is sqlite and sqlite.has_data() and sqlite.damage():
+            return rescue.save(file)
         if fault := find_fault():
             raise CommandError(f"No backup was made. {' '.join(fault)}")
         if not _store().has_data():
@@ -31,6 +33,7 @@ def save(file: Path) -> None:
         _store().snapshot(file)
     except FAILURES as error:
         raise CommandError(f"Cannot write a backup to {file}: {_cause(error)}.") from error
+    return []
 
 
 def restore(file: Path) -> Path | None:
@@ -71,10 +74,10 @@ def find_fault(*, thorough: bool = True) -> tuple[str, str] | None:
         afresh = "To start with no data instead, delete the file."
         return f"The database {file} has 0 bytes, so its data is gone.", f"{restore} {afresh}"
     if thorough and (damage := sqlite.damage()):
-        rescue = f'sqlite3 "{file}" .recover | sqlite3 BACKUP'
         return (
             f"The database {file} is damaged: {damage}.",
-            f"{restore} Without a backup, make one of what can still be read: {rescue}",
+            f"{restore} Without a backup, first make one of what can still be read: "
+            "contextui backup --rescue NEW_FILE",
         )
     return None
 

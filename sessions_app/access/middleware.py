@@ -19,6 +19,7 @@ PUBLIC_PATHS = frozenset({"/healthz", "/sign-in/", "/button.js", screening.BUTTO
 
 
 def screen_requests(get_response: Handler) -> Handler:
+    @presence.reading()
     def middleware(request: HttpRequest) -> HttpResponse:
         objection = screening.objection_to(request)
         response = refusals.refuse(request, *objection) if objection else get_response(request)

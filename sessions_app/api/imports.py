@@ -64,7 +64,9 @@ def import_found(request: HttpRequest, body: Chosen) -> object:
 def list_folders(request: HttpRequest, paging: Query[Paging]) -> object:
     """The folders whose logs are imported as they come and grow."""
     agreed = watching.agreed(owner(request))
-    return paging.of([FolderOut(path=str(folder.path), harness=folder.harness) for folder in agreed])
+    return paging.of(
+        [FolderOut(path=str(folder.path), harness=folder.harness) for folder in agreed]
+    )
 
 
 @router.post("/imports/folders", response={204: None})

@@ -2,7 +2,9 @@
 
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -27,7 +29,9 @@ def fill(server, tmp_path):
     return database
 
 
-def test_backup_and_doctor_tell_of_damage_and_what_to_do(stopped, tmp_path):
+def test_backup_and_doctor_tell_of_damage_and_a_rescue_saves_the_rest(stopped, tmp_path):
+    (tmp_path / "sound.jsonl").write_bytes(saved(Claude("sound").turn("Apple")))
+    assert stopped.run("import", str(tmp_path / "sound.jsonl")).returncode == 0
     database = fill(stopped, tmp_path)
     assert "ok   Data" in stopped.run("doctor").stdout
     with database.open("r+b") as file:
@@ -37,7 +41,13 @@ def test_backup_and_doctor_tell_of_damage_and_what_to_do(stopped, tmp_path):
     assert (backup.returncode, (tmp_path / "copy").exists()) == (1, False)
     assert "FAIL Data" in doctor.stdout
     for said in (backup.stderr, doctor.stdout):
-        assert all(words in said for words in ("is damaged", "contextui restore", ".recover"))
+        assert all(words in said for words in ("is damaged", "contextui restore", "--rescue"))
+    rescued = stopped.run("backup", "--rescue", str(tmp_path / "copy"))
+    assert rescued.stderr == "Unreadable, and left out: the session c1\n"
+    assert stopped.run("restore", str(tmp_path / "copy")).returncode == 0
+    assert "ok   Data" in stopped.run("doctor").stdout
+    lines = stopped.run("import", str(tmp_path / "sound.jsonl"), str(tmp_path)).stdout.splitlines()
+    assert sorted("nothing new" in line for line in lines) == [False, True]
 
 
 def test_an_emptied_database_is_not_taken_for_a_new_one(stopped, tmp_path):
@@ -46,9 +56,11 @@ def test_an_emptied_database_is_not_taken_for_a_new_one(stopped, tmp_path):
     (database := stopped.home / "contextui.sqlite3").write_bytes(b"")
     for command in (["--port", "0", "--no-browser"], ["costs"]):
         assert "has 0 bytes, so its data is gone" in stopped.run(*command).stderr
+    database.chmod(0o644)
     (backup := tmp_path / "backup").write_bytes(unpacked(f"{RELEASES[-1]}.sqlite3"))
     assert stopped.run("restore", str(backup)).returncode == 0
     assert database.stat().st_size
+    assert database.stat().st_mode == (stopped.home / "token").stat().st_mode
 
 
 def test_nothing_is_acknowledged_while_the_data_folder_is_gone(stopped, tmp_path):
@@ -60,6 +72,10 @@ def test_nothing_is_acknowledged_while_the_data_folder_is_gone(stopped, tmp_path
             reply = server.request(method, path, headers=headers)
             assert (reply.status, b"was deleted or replaced" in reply.body) == (503, True)
         assert agent.ask("Banana") == agent.history
+        with ThreadPoolExecutor(8) as pool:  # Enough at once for the server to need new threads.
+            export = partial(server.request, "GET", "/api/v1/sessions/s/export", None)
+            assert {reply.status for reply in pool.map(export, [headers] * 40)} == {200}
+        assert not server.home.exists()
         shutil.move(tmp_path / "elsewhere", server.home)
         assert server.api("GET", "/sessions/s")["length"] == 5
 

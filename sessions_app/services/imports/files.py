@@ -146,8 +146,12 @@ def report(session: Session, count: Count, *, added: int) -> Imported:
         added=added,
         skipped=count.skipped,
         skipped_lines=[SkippedLine(line.line, _reason(line)) for line in listed],
-        missing=" ".join(_reason(line) for line in listed if line.flaw in LOSSES),
+        missing=missing(listed),
     )
+
+
+def missing(skipped: Sequence[Skipped]) -> str:
+    return " ".join(_reason(line) for line in skipped if line.flaw in LOSSES)
 
 
 def _reason(skipped: Skipped) -> str:

@@ -1,12 +1,16 @@
 """SQLite goes on writing to files that have been deleted, and all of it is gone at the restart."""
 
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.db import connection
 from django.utils.translation import gettext as _
 
 _opened: dict[str, os.stat_result] = {}
+_kept: list[sqlite3.Connection] = []
 
 
 def remember() -> None:
@@ -15,6 +19,22 @@ def remember() -> None:
         connection.introspection.table_names()
         database = connection.settings_dict["NAME"]
         _opened.update({name: Path(name).stat() for name in (str(database), f"{database}-wal")})
+        _kept.append(connection.connection)
+        # Otherwise a new thread would put an empty database in the place of a lost one.
+        connection.settings_dict["OPTIONS"]["database"] = f"{Path(database).as_uri()}?mode=rw"
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """A thread that can no longer open the database borrows the connection that still has it."""
+    if connection.connection or not loss():
+        yield
+        return
+    connection.connection, connection.autocommit = _kept[0], True
+    try:
+        yield
+    finally:
+        connection.connection = None
 
 
 def loss() -> str:
@@ -27,6 +47,7 @@ def loss() -> str:
         if not (now and os.path.samestat(now, opened) and (now.st_size or name.endswith("-wal"))):
             return _(
                 "{file} was deleted or replaced while contextui ran, so no change can be stored. "
-                "Put it back, or export what you need and then restart contextui."
+                "If it was moved, move it back. Otherwise export what you need and then restart "
+                "contextui."
             ).format(file=name)
     return ""
