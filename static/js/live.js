@@ -44,7 +44,8 @@ async function explain() {
   offline.hidden = !signedOut.hidden || Boolean(answer?.ok);
 }
 
-function connect(retry = RETRY_MS.first) {
+async function connect(retry = RETRY_MS.first) {
+  await inSight();
   const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/`);
   socket.onopen = () => {
     retry = RETRY_MS.first;
@@ -56,6 +57,8 @@ function connect(retry = RETRY_MS.first) {
     const changed = JSON.parse(data).session;
     if (changed === null || changed === session) changedHere();
     else changedElsewhere();
+    // It refreshes when it is shown, so it need not hear of every step until then.
+    if (document.hidden) socket.close();
   };
   socket.onclose = () => {
     // Leaving the page closes the socket too, so only a failed retry is worth showing.

@@ -1,5 +1,6 @@
 """`before_step` through the real client and server, under each autopilot."""
 
+import time
 from contextlib import contextmanager
 
 from tests.benchmarks import common
@@ -54,6 +55,21 @@ def grown(name, size):
         row(name, f"grown to {size:,}", p50(times), p99(times), "", *restarts(server, agent))
 
 
+def stamped(history):
+    """A system prompt of 20 kB that tells the time."""
+    prompt = common.text(3000)
+    with session("guard", history) as (server, agent):
+
+        def stamp():
+            agent.history[0] = {"role": "system", "content": f"It is {time.time()}. {prompt}"}
+            return step(agent)
+
+        first, before = stamp(), server.api("GET", "/storage")["messages"]
+        times = [stamp() for _ in range(STEPS)]
+        stored = (server.api("GET", "/storage")["messages"] - before) // STEPS
+        row("stamped", f"{len(history) - 1:,}", p50(times), p99(times), first, f"{stored} B a step")
+
+
 if __name__ == "__main__":
     row("autopilot", "messages", "p50", "p99", "first sync", "server restarted", "agent restarted")
     for size in common.sizes():
@@ -62,3 +78,4 @@ if __name__ == "__main__":
             synced(name, history)
         for name in CASES if size == GROWN else ():
             grown(name, size)
+        stamped(history)

@@ -148,6 +148,8 @@ def test_a_hidden_tab_asks_for_nothing_until_it_is_shown(ui, page, agent):
     assert asked == []
     page.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
     ui.expect_count("Records", 5)
+    agent.turn("Fig")
+    ui.expect_count("Records", 6)
 
 
 def test_a_signed_out_tab_says_so(ui, page, agent, server):
