@@ -64,10 +64,14 @@ def stamped(history):
             agent.history[0] = {"role": "system", "content": f"It is {time.time()}. {prompt}"}
             return step(agent)
 
-        first, before = stamp(), server.api("GET", "/storage")["messages"]
-        times = [stamp() for _ in range(STEPS)]
-        stored = (server.api("GET", "/storage")["messages"] - before) // STEPS
-        row("stamped", f"{len(history) - 1:,}", p50(times), p99(times), first, f"{stored} B a step")
+        def measure(action):
+            before = server.api("GET", "/storage")["messages"]
+            times = [action() for _ in range(STEPS)]
+            return times, (server.api("GET", "/storage")["messages"] - before) // STEPS
+
+        first, (times, stored), (_, usual) = stamp(), measure(stamp), measure(lambda: step(agent))
+        more = f"{stored - usual} more bytes a step"
+        row("stamped", f"{len(history) - 1:,}", p50(times), p99(times), first, more)
 
 
 if __name__ == "__main__":

@@ -72,8 +72,16 @@ class Mirror:
             # The last message first, which rules out the wrong base at once.
             if messages[size - 1 : size] == base[-1:] and messages[:size] == base:
                 return Delta(name, [range(size), *messages[size:]], messages[size:])
-        deltas = [Delta(name, list(_pieces(messages, base))) for name, base in self.bases.items()]
-        return min(deltas, key=_cost)
+        own = Delta("history", list(_pieces(messages, self.history)))
+        if not self.splices:
+            return own
+        # Following the wrong base to its end would miss every folded message.
+        most, pieces = _cost(own)[0], []
+        for piece in _pieces(messages, self.request):
+            pieces.append(piece)
+            if (most := most - (not isinstance(piece, range))) < 0:
+                return own
+        return min(Delta("request", pieces), own, key=_cost)
 
     def accept(self, delta: Delta, kept: int, splices: list[Splice]) -> None:
         """The server has stored `delta`, and answered with `kept` of its last splices and these."""

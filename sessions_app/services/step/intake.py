@@ -156,7 +156,8 @@ def _resolve(state: State, arrival: Arrival, given: list[Json | Run], matcher: M
 
 
 def _last_item(nodes: Sequence[Node], otherwise: int) -> int:
-    last = next((n for n in reversed(unbundled(nodes)) if n.kind is not Kind.INJECTION), None)
+    backwards = (*reversed(unbundled([node])) for node in reversed(nodes))
+    last = next((n for n in backwards if n.kind is not Kind.INJECTION), None)
     return last.last_item if last else otherwise
 
 
