@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("steps", "adapters", "dsh", "interfaces", "load", "triage", "dashboard", "costs")
+NAMES = ("steps", "adapters", "dsh", "interfaces", "load", "dashboard", "costs")
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n", flush=True)

@@ -18,8 +18,8 @@ random.seed(1)
 
 
 def sizes():
-    """Those on the command line, or all."""
-    return [int(size) for size in sys.argv[1:]] or SIZES
+    """Those on the command line. The largest takes the peers too long to be a default."""
+    return [int(size) for size in sys.argv[1:]] or SIZES[:2]
 
 
 def text(words):

@@ -48,6 +48,7 @@ def measure(size):
                 )
 
             yield f"search: {name}", p50([timed(search) for _ in range(RUNS)])
+        yield "triage, a dry run", timed(lambda: call(server, "POST", f"{ROOT}/triage", b"{}"))
         export = f"{ROOT}/conversation/export?format=openai-chat"
         yield "export: the view", timed(lambda: call(server, "GET", export))
         file = json.dumps(history, ensure_ascii=False).encode()
