@@ -18,6 +18,7 @@ STEPS = 6
 def run_steps(page: Page, count: int) -> None:
     for _ in range(count):
         before = page.locator(".meter-total").inner_text()
+        page.mouse.move(0, 0)  # Or two presses in one place would be a double click.
         page.get_by_role("button", name="Run next step").click()
         expect(page.locator(".meter-total")).not_to_have_text(before, use_inner_text=True)
 

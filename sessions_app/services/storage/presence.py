@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 
 _opened: dict[str, os.stat_result] = {}
 _kept: list[sqlite3.Connection] = []
+_lending = threading.Lock()  # Two threads on one connection would get each other's rows.
 
 
 def remember() -> None:
@@ -30,11 +32,12 @@ def reading() -> Iterator[None]:
     if connection.connection or not loss():
         yield
         return
-    connection.connection, connection.autocommit = _kept[0], True
-    try:
-        yield
-    finally:
-        connection.connection = None
+    with _lending:
+        connection.connection, connection.autocommit = _kept[0], True
+        try:
+            yield
+        finally:
+            connection.connection = None
 
 
 def loss() -> str:
