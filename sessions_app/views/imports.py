@@ -31,11 +31,11 @@ def page(request: HttpRequest) -> HttpResponse:
     matching = [f for f in found if query.casefold() in f"{f.harness} {f.name}".casefold()]
     shown = Paginator(matching, PER_PAGE).get_page(request.GET.get("page"))
     counts, agreed = Counter(each.folder for each in found), watching.agreed(owner(request))
-    places = dict.fromkeys([*folders.usual(), *agreed])
+    known = dict.fromkeys([*folders.usual(), *agreed])
     context = {
         "page": shown,
         "glances": glances.at(owner(request), list(shown)),
-        "places": [(p, counts[p], p in agreed) for p in places if counts[p] or p in agreed],
+        "folders": [(f, counts[f], f in agreed) for f in known if counts[f] or f in agreed],
         "unagreed": [folder for folder in counts if folder not in agreed],
         "usual": folders.usual(),
         "progress": watching.backlog,
