@@ -9,6 +9,7 @@ from pathlib import Path
 
 from contextui import home
 from contextui.backups import files
+from sessions_app.services.errors import is_disk_full
 
 SESSIONS = "sessions_app_session"
 SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' ORDER BY rowid"
@@ -29,7 +30,7 @@ def save(file: Path) -> list[str]:
         lost = [f"rows of {t}" for t in tables if t not in owned and not _copy(source, copy, t)]
         sessions = copy.execute(f"SELECT id, key FROM {SESSIONS}").fetchall()
         for pk, key in [*sessions, (None, None)]:
-            copied = [_copy(source, copy, table, "session_id IS ?", pk) for table in owned]
+            copied = [_copy(source, copy, table, "WHERE session_id IS ?", pk) for table in owned]
             if not all(copied):
                 lost.append(f"the session {key}" if pk else "pins of deleted sessions")
                 _drop(copy, pk)
@@ -46,17 +47,17 @@ def _copy(
     source: sqlite3.Connection,
     copy: sqlite3.Connection,
     table: str,
-    which: str = "?",
-    value: int | None = 1,
+    where: str = "",
+    *values: object,
 ) -> bool:
     """Whether all such rows could be read, by an index or else without one."""
     marks = ", ".join("?" * len(_columns(copy, table)))
     for way in ("", "NOT INDEXED"):
         try:
-            rows = source.execute(f'SELECT * FROM "{table}" {way} WHERE {which}', [value])
+            rows = source.execute(f'SELECT * FROM "{table}" {way} {where}', values)
             copy.executemany(f'INSERT OR IGNORE INTO "{table}" VALUES ({marks})', rows)
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
+            if is_disk_full(error):
                 raise
         else:
             return True

@@ -49,7 +49,8 @@ def fill(server):
     long = _hand_off_again_and_again(server, reach)
     headers = {"Authorization": f"Bearer {server.token}"}
     assert server.request("POST", "/api/v1/imports", saved(SAMPLES["codex"]), headers).status == 200
-    _watch_a_folder_and_delete_its_session(server)
+    if "CONTEXTUI_HOSTS" not in server.env:  # A team's server reads no folder.
+        _watch_a_folder_and_delete_its_session(server)
     server.wait_until(lambda: not server.api("GET", "/costs/advice")["unreviewed"])
     return {"history": agent.history, "request": agent.step(), "long": long}
 
@@ -57,9 +58,8 @@ def fill(server):
 def _watch_a_folder_and_delete_its_session(server):
     (logs := server.home / "logs").mkdir()
     (logs / "pi.jsonl").write_bytes(saved(SAMPLES["pi"]))
-    if "CONTEXTUI_HOSTS" not in server.env:  # A team's server reads no folder.
-        assert server.run("import", "--watch", str(logs)).returncode == 0
-        server.api("DELETE", "/sessions/p1")
+    assert server.run("import", "--watch", str(logs)).returncode == 0
+    server.api("DELETE", "/sessions/p1")
 
 
 def _hand_off_again_and_again(server, reach):

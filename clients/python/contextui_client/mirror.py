@@ -76,10 +76,11 @@ class Mirror:
         if not self.splices:
             return own
         # Following the wrong base to its end would miss every folded message.
-        most, pieces = _cost(own)[0], []
+        misses_left, pieces = _cost(own)[0], []
         for piece in _pieces(messages, self.request):
             pieces.append(piece)
-            if (most := most - (not isinstance(piece, range))) < 0:
+            misses_left -= not isinstance(piece, range)
+            if misses_left < 0:
                 return own
         return min(Delta("request", pieces), own, key=_cost)
 

@@ -121,7 +121,7 @@ class _Reader:
 
     def _instruct(self, line: int, logged: Json) -> None:
         transcript = self.transcript
-        transcript.looks_back = max(transcript.looks_back, line)
+        transcript.look_back(line)
         # The end of a file has only a part of the prompt.
         if line in self.path and self.records[0].value.get("type") == "session":
             self.prompt.patch(shallow(logged))
@@ -130,7 +130,7 @@ class _Reader:
     def _edit(self, line: int, entry: Json) -> None:
         """An extension has changed an earlier message, or left it out."""
         transcript, target = self.transcript, self.lines.get(entry["targetId"])
-        transcript.looks_back = max(transcript.looks_back, line)
+        transcript.look_back(line)
         old = next((item for item in self.view if self._line_of(item) == target), None)
         if old and entry["replacement"] is None:
             transcript.abandon(line, [old])

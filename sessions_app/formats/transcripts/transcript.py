@@ -113,6 +113,9 @@ class Transcript:
         item.derived = True
         return item
 
+    def look_back(self, line: int) -> None:
+        self.looks_back = max(self.looks_back, line)
+
     def shortened(
         self, line: int, view: Iterable[Item], texts: Mapping[str, str], *, at: Any
     ) -> list[Item]:
@@ -127,17 +130,19 @@ class Transcript:
             stub.replaces = [item]
             return stub
 
-        self.looks_back = max(self.looks_back, line)
+        self.look_back(line)
         return [stand_in(item) for item in view]
 
     def fold(self, summary: Item, view: list[Item], stop: int) -> list[Item]:
         """The view after the harness has put this summary in place of its start."""
-        summary.replaces, self.looks_back = view[:stop], max(self.looks_back, summary.line)
+        self.look_back(summary.line)
+        summary.replaces = view[:stop]
         return [summary, *view[stop:]]
 
     def abandon(self, line: int, items: Iterable[Item]) -> None:
         """They leave the view, with all that they stood in for."""
-        left, self.looks_back = list(items), max(self.looks_back, line)
+        self.look_back(line)
+        left = list(items)
         while left:
             item = left.pop()
             item.abandoned = True
