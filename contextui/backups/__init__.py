@@ -24,7 +24,7 @@ def save(file: Path, *, rescuing: bool = False) -> list[str]:
     if file.exists():
         raise CommandError(f"{file} already exists. Name a new file.")
     try:
-        if rescuing and _store() is sqlite and sqlite.has_data() and sqlite.damage():
+        if rescuing and _store() is sqlite and not sqlite.is_emptied() and sqlite.damage():
             return rescue.save(file)
         if fault := find_fault():
             raise CommandError(f"No backup was made. {' '.join(fault)}")

@@ -54,8 +54,11 @@ def test_an_emptied_database_is_not_taken_for_a_new_one(stopped, tmp_path):
     assert stopped.run("token").returncode == 0
     assert stopped.run("costs").returncode == 0
     (database := stopped.home / "contextui.sqlite3").write_bytes(b"")
-    for command in (["--port", "0", "--no-browser"], ["costs"]):
+    (log := stopped.home / "contextui.sqlite3-wal").write_bytes(b"The last changes")
+    rescue = ["backup", "--rescue", str(tmp_path / "copy")]
+    for command in (["--port", "0", "--no-browser"], ["costs"], rescue):
         assert "has 0 bytes, so its data is gone" in stopped.run(*command).stderr
+    assert log.exists()
     database.chmod(0o644)
     (backup := tmp_path / "backup").write_bytes(unpacked(f"{RELEASES[-1]}.sqlite3"))
     assert stopped.run("restore", str(backup)).returncode == 0
